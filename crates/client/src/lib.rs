@@ -1,0 +1,1 @@
+//! The Farfield client that a robot links.

@@ -1,0 +1,1 @@
+//! Replays drives through Farfield's methods and reports on them.

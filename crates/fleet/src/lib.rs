@@ -1,0 +1,1 @@
+//! Shares a store's change log with a fleet through NATS JetStream.

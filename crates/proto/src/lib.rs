@@ -1,0 +1,1 @@
+//! Generated code for Farfield's gRPC API.

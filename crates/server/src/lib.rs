@@ -1,0 +1,1 @@
+//! The Farfield gRPC server, as a library.

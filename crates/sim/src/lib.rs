@@ -1,0 +1,1 @@
+//! A seeded outdoor world that renders stereo, depth and truth.

@@ -1,0 +1,1 @@
+//! Farfield's durable model store.

@@ -1,0 +1,1 @@
+//! From range readings to near-field labels, and from confidences to a cost grid.

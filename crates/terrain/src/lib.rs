@@ -1,0 +1,25 @@
+//! The mathematics of Farfield: features, models, geometry and the pipeline that joins them.
+//!
+//! Nothing here does I/O, reads a clock or draws unseeded random numbers, so the same memory and
+//! the same frame always give the same answer.
+
+pub mod adaptive;
+pub mod geometry;
+pub mod paper;
+pub mod path;
+pub mod pipeline;
+
+mod cpu;
+mod memory;
+mod method;
+mod methods;
+mod model;
+mod raster;
+mod scene;
+
+pub use cpu::Cpu;
+pub use memory::Memory;
+pub use method::{Confidence, Method, Unteachable, Voter};
+pub use model::{BadModel, Known, MethodName, Model, ModelId, Space};
+pub use raster::{Raster, Rgb};
+pub use scene::{Appearance, FeatureImage, FeatureValues, GROUND, OBSTACLE, Scene, UNKNOWN};

@@ -1,0 +1,75 @@
+use std::sync::Arc;
+
+use imbl::{OrdMap, OrdSet, Vector};
+
+use crate::{Known, ModelId, Space};
+
+/// A set of models and of permanent deletion marks. A clone is a snapshot, and costs nothing.
+#[derive(Clone, Default)]
+pub struct Memory {
+    shelves: OrdMap<Space, Vector<Arc<Known>>>,
+    by_id: OrdMap<ModelId, Arc<Known>>,
+    deleted: OrdSet<ModelId>,
+}
+
+impl Memory {
+    /// False, and nothing changes, if the model is already here or was ever deleted.
+    pub fn insert(&mut self, known: Arc<Known>) -> bool {
+        if self.by_id.contains_key(&known.id) || self.is_deleted(known.id) {
+            return false;
+        }
+        self.by_id.insert(known.id, known.clone());
+        match self.shelves.get_mut(&known.space) {
+            Some(shelf) => shelf.push_back(known),
+            None => drop(self.shelves.insert(known.space.clone(), Vector::unit(known))),
+        }
+        true
+    }
+
+    /// Marks these ids for good, whether or not their models have arrived. Takes one pass over
+    /// each shelf that loses a model, so delete in batches.
+    pub fn delete(&mut self, ids: impl IntoIterator<Item = ModelId>) {
+        let mut touched = std::collections::BTreeSet::new();
+        for id in ids {
+            self.deleted.insert(id);
+            touched.extend(self.by_id.remove(&id).map(|known| known.space.clone()));
+        }
+        for space in touched {
+            let kept: Vector<_> = self.shelf(&space).filter(|k| !self.is_deleted(k.id)).cloned().collect();
+            match kept.is_empty() {
+                true => self.shelves.remove(&space),
+                false => self.shelves.insert(space, kept),
+            };
+        }
+    }
+
+    pub fn get(&self, id: ModelId) -> Option<&Arc<Known>> {
+        self.by_id.get(&id)
+    }
+
+    pub fn is_deleted(&self, id: ModelId) -> bool {
+        self.deleted.contains(&id)
+    }
+
+    /// The models of one space, in the order of their arrival.
+    pub fn shelf<'a>(&'a self, space: &Space) -> impl DoubleEndedIterator<Item = &'a Arc<Known>> + use<'a> {
+        self.shelves.get(space).into_iter().flatten()
+    }
+
+    /// Each space that has models, and how many.
+    pub fn spaces(&self) -> impl Iterator<Item = (&Space, usize)> {
+        self.shelves.iter().map(|(space, shelf)| (space, shelf.len()))
+    }
+
+    pub fn len(&self) -> usize {
+        self.by_id.len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.by_id.is_empty()
+    }
+
+    pub fn deleted_len(&self) -> usize {
+        self.deleted.len()
+    }
+}

@@ -1,0 +1,111 @@
+use std::any::Any;
+use std::fmt;
+use std::str::FromStr;
+use std::sync::Arc;
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+/// What a method learns. Its serde layout is stored data: a change needs a new [`MethodName`].
+pub trait Model: Serialize + DeserializeOwned + Send + Sync + 'static {
+    /// Judges a model that came from outside. One that passes holds no NaN, and cannot make its
+    /// method panic on any frame of `space`.
+    fn check(&self, space: &Space) -> Result<(), String>;
+}
+
+/// Stored by position: add variants only at the end.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub enum MethodName {
+    Paper,
+    Adaptive,
+    Path,
+}
+
+/// Models meet only the frames, and each other, of their own space.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Space {
+    pub method: MethodName,
+    /// The robot's name for its own features; `None` for the method's features of a colour image.
+    pub features: Option<String>,
+    /// Values in one feature vector.
+    pub depth: u32,
+    /// Any other setting that changes what a feature means, such as `bins=5 window=7x7`.
+    pub settings: String,
+}
+
+/// A hash of a model's bytes, so every node gives one model one name.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct ModelId(pub [u8; 16]);
+
+impl ModelId {
+    pub fn of(bytes: &[u8]) -> Self {
+        let hash = blake3::hash(bytes);
+        Self(std::array::from_fn(|i| hash.as_bytes()[i]))
+    }
+}
+
+impl fmt::Display for ModelId {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(&hex::encode(self.0))
+    }
+}
+
+impl fmt::Debug for ModelId {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+impl FromStr for ModelId {
+    type Err = hex::FromHexError;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        hex::FromHex::from_hex(text).map(Self)
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum BadModel {
+    #[error("the model does not decode, and may come from a newer release: {0}")]
+    Undecodable(#[from] postcard::Error),
+    #[error("the model is unusable: {0}")]
+    Unusable(String),
+}
+
+/// An immutable model of any method, with its name and space.
+pub struct Known<M: ?Sized = dyn Any + Send + Sync> {
+    pub id: ModelId,
+    pub space: Space,
+    model: M,
+}
+
+impl Known {
+    /// The model, and the bytes that [`Known::decode`] reads and its id is the hash of.
+    pub fn encode<M: Model>(space: Space, model: M) -> (Arc<Self>, Vec<u8>) {
+        let bytes = postcard::to_stdvec(&(&space, &model)).expect("models hold only plain data");
+        (Arc::new(Known { id: ModelId::of(&bytes), space, model }), bytes)
+    }
+
+    /// Reads and checks bytes from a disk, a file or another node.
+    pub fn decode(bytes: &[u8]) -> Result<Arc<Self>, BadModel> {
+        let (space, body) = postcard::take_from_bytes(bytes)?;
+        crate::methods::decode(ModelId::of(bytes), space, body)
+    }
+
+    pub(crate) fn decode_as<M: Model>(id: ModelId, space: Space, body: &[u8]) -> Result<Arc<Self>, BadModel> {
+        let model: M = postcard::from_bytes(body)?;
+        model.check(&space).map_err(BadModel::Unusable)?;
+        Ok(Arc::new(Known { id, space, model }))
+    }
+
+    /// `None` if another method made it.
+    pub fn model<M: Model>(&self) -> Option<&M> {
+        self.model.downcast_ref()
+    }
+}
+
+impl fmt::Debug for Known {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{} in {:?}", self.id, self.space)
+    }
+}

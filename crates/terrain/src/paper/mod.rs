@@ -1,0 +1,1 @@
+//! The method of Procopio, Mulligan and Grudic (2007), as published.

@@ -1,0 +1,1 @@
+//! Grudic's one-class path model.
