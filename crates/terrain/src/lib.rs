@@ -8,6 +8,7 @@ pub mod geometry;
 pub mod paper;
 pub mod path;
 pub mod pipeline;
+pub mod samples;
 
 mod cpu;
 mod memory;

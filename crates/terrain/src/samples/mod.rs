@@ -1,0 +1,1 @@
+//! Labelled points and feature vectors, as every method draws them.
