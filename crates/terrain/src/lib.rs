@@ -7,6 +7,7 @@ pub mod adaptive;
 pub mod geometry;
 pub mod paper;
 pub mod path;
+pub mod picture;
 pub mod pipeline;
 pub mod samples;
 

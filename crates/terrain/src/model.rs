@@ -11,6 +11,11 @@ pub trait Model: Serialize + DeserializeOwned + Send + Sync + 'static {
     /// Judges a model that came from outside. One that passes holds no NaN, and cannot make its
     /// method panic on any frame of `space`.
     fn check(&self, space: &Space) -> Result<(), String>;
+
+    /// Whether `other`, of the same space, answers so like this model that pruning may delete it.
+    fn covers(&self, _other: &Self) -> bool {
+        false
+    }
 }
 
 /// Stored by position: add variants only at the end.

@@ -1,0 +1,74 @@
+//! Reads the pictures, labels, depth and camera files that Farfield's users bring, once, for the
+//! server, the CLI and the evaluation.
+
+pub mod codec;
+
+mod array;
+mod camera;
+mod classes;
+mod folder;
+
+use std::fmt::Display;
+use std::path::{Path, PathBuf};
+
+pub use array::{Array, read_array};
+pub use camera::{CameraFile, MountingFile};
+pub use classes::{ClassMap, Code};
+use farfield_terrain::{Raster, Rgb};
+pub use folder::{Companions, frames_in, has_extension};
+
+/// What is wrong, and with which file.
+#[derive(Debug, thiserror::Error)]
+#[error("{}: {problem}", path.display())]
+pub struct FileError {
+    pub path: PathBuf,
+    pub problem: String,
+}
+
+impl FileError {
+    pub fn new(path: &Path, problem: impl Display) -> Self {
+        Self { path: path.to_owned(), problem: problem.to_string() }
+    }
+}
+
+fn read_with<T, E: Display>(path: &Path, parse: impl FnOnce(&[u8]) -> Result<T, E>) -> Result<T, FileError> {
+    let bytes = std::fs::read(path).map_err(|error| FileError::new(path, error))?;
+    parse(&bytes).map_err(|error| FileError::new(path, error))
+}
+
+pub fn read_toml<T: serde::de::DeserializeOwned>(path: &Path) -> Result<T, FileError> {
+    read_with(path, |bytes| toml::from_slice(bytes))
+}
+
+/// A PNG or JPEG of any colour type.
+pub fn read_colour(path: &Path) -> Result<Raster<'static, Rgb>, FileError> {
+    read_with(path, codec::decode_colour)
+}
+
+/// A grey, palette or colour PNG, as 0 unknown, 1 ground and 2 obstacle.
+pub fn read_labels(path: &Path, classes: &ClassMap) -> Result<Raster<'static, u8>, FileError> {
+    read_with(path, |bytes| classes.apply(codec::decode_coded(bytes).map_err(|error| error.to_string())?))
+}
+
+/// Depth or disparity samples, before their scale.
+pub enum RangeSamples {
+    Integers(Raster<'static, u16>),
+    Floats(Raster<'static, f32>),
+}
+
+/// A grey PNG of 8 or 16 bits, or a two-dimensional `.npy` array.
+pub fn read_range(path: &Path) -> Result<RangeSamples, FileError> {
+    if !has_extension(path, "npy") {
+        return read_with(path, codec::decode_samples).map(RangeSamples::Integers);
+    }
+    let Array { width, height, depth, values, integers } = read_array(path)?;
+    if depth != 1 {
+        return Err(FileError::new(path, format!("expected one value for each pixel, but found {depth}")));
+    }
+    let samples = Raster::new(width, height, values);
+    Ok(if integers {
+        RangeSamples::Integers(samples.map(|v| v as u16))
+    } else {
+        RangeSamples::Floats(samples)
+    })
+}

@@ -1,0 +1,70 @@
+//! Results as pictures for people: green is ground, red is obstacle, dark is unknown.
+
+use crate::{Confidence, GROUND, OBSTACLE, Raster, Rgb};
+
+const GREEN: Rgb = [40, 220, 90];
+const RED: Rgb = [245, 55, 45];
+const DARK: Rgb = [0, 0, 0];
+
+/// The paper's Figure 1: the winning class, as bright as its lead over the other.
+pub fn confidence(confidence: &Confidence) -> Raster<'static, Rgb> {
+    let (ground, obstacle) = (&confidence.ground, &confidence.obstacle);
+    let tints: [Rgb; 511] = std::array::from_fn(|i| {
+        let lead = i as i32 - 255;
+        mix(DARK, if lead > 0 { GREEN } else { RED }, lead.unsigned_abs() as u8)
+    });
+    let tint = |(&g, &o): (&u8, &u8)| tints[255 + usize::from(g) - usize::from(o)];
+    let pixels: Vec<Rgb> = ground.pixels().iter().zip(obstacle.pixels()).map(tint).collect();
+    Raster::new(ground.width(), ground.height(), pixels)
+}
+
+pub fn labels(labels: &Raster<u8>) -> Raster<'static, Rgb> {
+    labels.map(|label| match label {
+        GROUND => GREEN,
+        OBSTACLE => RED,
+        _ => DARK,
+    })
+}
+
+/// `tint`, one of this module's pictures, laid over the image that it describes.
+pub fn overlay(image: &Raster<Rgb>, tint: Raster<Rgb>) -> Raster<'static, Rgb> {
+    let mut blended = tint.resized(image.width(), image.height()).into_owned();
+    let channels = blended.pixels_mut().as_flattened_mut();
+    for (tint, &seen) in channels.iter_mut().zip(image.pixels().as_flattened()) {
+        *tint = ((u16::from(*tint) * 7 + u16::from(seen) * 9) / 16) as u8;
+    }
+    blended
+}
+
+/// Occupancy cells, `forward` to a row, seen from above with the robot at the bottom.
+pub fn cost_grid(cells: &[i8], forward: usize) -> Raster<'static, Rgb> {
+    let (across, amber) = (cells.len() / forward, [240, 180, 40]);
+    Raster::from_fn(across, forward, |x, y| match cells[(across - 1 - x) * forward + forward - 1 - y] {
+        ..0 => [24, 27, 32],
+        100.. => RED,
+        cost => mix([36, 150, 80], amber, (cost as u32 * 255 / 99) as u8),
+    })
+}
+
+fn mix(from: Rgb, to: Rgb, share: u8) -> Rgb {
+    let share = u32::from(share);
+    std::array::from_fn(|c| ((u32::from(from[c]) * (255 - share) + u32::from(to[c]) * share) / 255) as u8)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn conflict_and_ignorance_are_both_dark() {
+        let (ground, obstacle) = (vec![255, 0, 0, 200], vec![0, 255, 0, 200]);
+        let answer = Confidence { ground: Raster::new(4, 1, ground), obstacle: Raster::new(4, 1, obstacle) };
+        assert_eq!(confidence(&answer).pixels(), [GREEN, RED, DARK, DARK]);
+    }
+
+    #[test]
+    fn far_left_of_the_robot_is_top_left_of_the_picture() {
+        let picture = cost_grid(&[0, 0, 0, 0, 0, 100], 3);
+        assert_eq!((picture.size(), picture.at(0, 0)), ((2, 3), RED));
+    }
+}
