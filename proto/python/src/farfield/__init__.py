@@ -1,0 +1,56 @@
+"""Client for Farfield, a long-term, shared memory of terrain for outdoor robots."""
+
+from farfield.aio import AsyncClient
+from farfield.classification import Classification, CostGrid
+from farfield.client import Client
+from farfield.errors import (
+    DeadlineExceeded,
+    FailedPrecondition,
+    FarfieldError,
+    InvalidArgument,
+    NotFound,
+    PermissionDenied,
+    ResourceExhausted,
+    Unauthenticated,
+    Unavailable,
+)
+from farfield.frame import GROUND, OBSTACLE, UNKNOWN, Frame
+from farfield.images import Features, Image, bgr, nv12, rgb, uyvy, yuyv
+from farfield.stream import Stream
+from farfield.v1.classify_pb2 import Lesson
+from farfield.v1.frame_pb2 import Camera, CostGridSpec, Mounting, Thresholds
+from farfield.v1.manage_pb2 import ModelFilter
+
+__all__ = [
+    "GROUND",
+    "OBSTACLE",
+    "UNKNOWN",
+    "AsyncClient",
+    "Camera",
+    "Classification",
+    "Client",
+    "CostGrid",
+    "CostGridSpec",
+    "DeadlineExceeded",
+    "FailedPrecondition",
+    "FarfieldError",
+    "Features",
+    "Frame",
+    "Image",
+    "InvalidArgument",
+    "Lesson",
+    "ModelFilter",
+    "Mounting",
+    "NotFound",
+    "PermissionDenied",
+    "ResourceExhausted",
+    "Stream",
+    "Thresholds",
+    "Unauthenticated",
+    "Unavailable",
+    "bgr",
+    "nv12",
+    "rgb",
+    "uyvy",
+    "yuyv",
+]

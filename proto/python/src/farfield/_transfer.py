@@ -1,0 +1,50 @@
+"""Exported memories, streamed to and from files."""
+
+import os
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import BinaryIO
+
+import grpc
+
+from farfield._connection import SERVICE, Connection, cancellable
+from farfield.v1 import manage_pb2 as pb
+
+_PIECE_BYTES = 1 << 20
+
+
+def download(
+    connection: Connection, request: pb.ExportModelsRequest, path: Path, timeout_s: float
+) -> int:
+    """One attempt. An earlier backup at `path` is replaced only by a whole one."""
+    method: grpc.UnaryStreamMultiCallable[bytes, bytes]
+    method = connection.channel.unary_stream(SERVICE + "ExportModels")
+    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".farfield-") as scratch:
+        partial = Path(scratch, path.name)
+        with partial.open("wb") as file:
+            call = method(request.SerializeToString(), timeout_s, connection.endpoint.metadata)
+            for piece in cancellable(call):
+                file.write(pb.ExportModelsResponse.FromString(piece).data)
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+    return path.stat().st_size
+
+
+def upload(
+    connection: Connection, path: Path, into_memory: str, timeout_s: float
+) -> pb.ImportModelsResponse:
+    """One attempt."""
+    method: grpc.StreamUnaryMultiCallable[bytes, bytes]
+    method = connection.channel.stream_unary(SERVICE + "ImportModels")
+    with path.open("rb") as file:
+        call = method.future(_pieces(file, into_memory), timeout_s, connection.endpoint.metadata)
+        return pb.ImportModelsResponse.FromString(cancellable(call).result())
+
+
+def _pieces(file: BinaryIO, into_memory: str) -> Iterator[bytes]:
+    yield pb.ImportModelsRequest(into_memory=into_memory).SerializeToString()
+    # gRPC's thread may ask for more after a refusal has closed the file.
+    while not file.closed and (data := file.read(_PIECE_BYTES)):
+        yield pb.ImportModelsRequest(data=data).SerializeToString()

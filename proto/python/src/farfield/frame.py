@@ -1,0 +1,111 @@
+"""What a robot sees at one moment."""
+
+from dataclasses import KW_ONLY, dataclass
+
+import numpy as np
+
+from farfield import images
+from farfield._wire import Pieces, field
+from farfield.errors import InvalidArgument
+from farfield.images import Features, Image, ImageLike
+from farfield.v1 import frame_pb2 as pb
+
+UNKNOWN = 0
+GROUND = 1
+OBSTACLE = 2
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    """An image or features, with at most one of `labels`, `depth`, `disparity` and `right`.
+
+    Arrays may have any strides, and are not copied until the frame is sent.
+    """
+
+    image: ImageLike | Features
+    _: KW_ONLY
+    labels: ImageLike | None = None
+    """`UNKNOWN`, `GROUND` or `OBSTACLE` for each pixel."""
+    depth: ImageLike | None = None
+    """Along the optical axis, registered to `image`. Zero, NaN and infinities: no reading."""
+    disparity: ImageLike | None = None
+    right: ImageLike | None = None
+    """The rectified right camera; `image` is the left."""
+    scale: float = 0.0
+    """Metres of depth, or pixels of disparity, in one unit. Required for integer samples."""
+    camera: pb.Camera | None = None
+    ignore: ImageLike | None = None
+    """Non-zero pixels, such as the robot's own body, teach nothing and are unknown."""
+    label_overrides: ImageLike | None = None
+    """Where not `UNKNOWN`, these replace the labels that geometry gives."""
+    thresholds: pb.Thresholds | None = None
+    id: int = 0
+    stamp_ns: int = 0
+    frame_name: str = ""
+
+
+def encode(frame: Frame) -> Pieces:
+    """The frame as a `farfield.v1.Frame`."""
+    near_fields = ("labels", "depth", "disparity", "right")
+    given = [name for name in near_fields if getattr(frame, name) is not None]
+    if len(given) > 1:
+        raise InvalidArgument(f"frame: expected one near field, found {' and '.join(given)}")
+
+    head = pb.Frame(
+        id=frame.id,
+        camera=frame.camera,
+        thresholds=frame.thresholds,
+        stamp_ns=frame.stamp_ns,
+        frame_name=frame.frame_name,
+    )
+    pieces: Pieces = [head.SerializeToString()]
+    if isinstance(frame.image, Features):
+        pieces += _frame_field("features", _features(frame.image))
+    else:
+        pieces += _frame_field("image", _image(images.as_picture("image", frame.image)))
+    for name, source, describe in (
+        ("right", frame.right, images.as_picture),
+        ("labels", frame.labels, images.as_labels),
+        ("label_overrides", frame.label_overrides, images.as_labels),
+        ("ignore", frame.ignore, images.as_mask),
+    ):
+        if source is not None:
+            pieces += _frame_field(name, _image(describe(name, source)))
+    for name, source in (("depth", frame.depth), ("disparity", frame.disparity)):
+        if source is not None:
+            pieces += _frame_field(name, _range(images.as_range(name, source), frame.scale))
+    return pieces
+
+
+def _frame_field(name: str, pieces: Pieces) -> Pieces:
+    return field(pb.Frame.DESCRIPTOR.fields_by_name[name].number, pieces)
+
+
+def _image(image: Image) -> Pieces:
+    head = pb.Image(
+        width=image.width, height=image.height, encoding=image.encoding, row_stride=image.row_stride
+    )
+    return [head.SerializeToString(), *field(pb.Image.DATA_FIELD_NUMBER, _data(image))]
+
+
+def _range(image: Image, scale: float) -> Pieces:
+    head = pb.RangeImage(scale=scale)
+    return [head.SerializeToString(), *field(pb.RangeImage.IMAGE_FIELD_NUMBER, _image(image))]
+
+
+def _features(features: Features) -> Pieces:
+    grid, depth = images.as_feature_grid(features)
+    head = pb.FeatureImage(
+        space=features.space,
+        width=grid.width,
+        height=grid.height,
+        depth=depth,
+        encoding=grid.encoding,
+    )
+    return [head.SerializeToString(), *field(pb.FeatureImage.DATA_FIELD_NUMBER, _data(grid))]
+
+
+def _data(image: Image) -> Pieces:
+    if isinstance(image.data, bytes):
+        return [image.data]
+    return [np.ascontiguousarray(image.data).reshape(-1).view(np.uint8).data]
