@@ -19,7 +19,7 @@ pub fn read_array(path: &Path) -> Result<Array, FileError> {
         let file = npyz::NpyFile::new(bytes)?;
         let (height, width, depth) = match *file.shape() {
             [height, width] => (height, width, 1),
-            [height, width, depth @ 1..] => (height, width, depth as usize),
+            [height, width, depth] if depth > 0 => (height, width, depth as usize),
             ref shape => return Err(io::Error::other(format!("expected 2 or 3 axes, but found {shape:?}"))),
         };
         let side = |length| u32::try_from(length).unwrap_or(u32::MAX);

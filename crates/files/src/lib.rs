@@ -6,6 +6,7 @@ pub mod codec;
 mod array;
 mod camera;
 mod classes;
+mod drive;
 mod folder;
 
 use std::fmt::Display;
@@ -14,6 +15,7 @@ use std::path::{Path, PathBuf};
 pub use array::{Array, read_array};
 pub use camera::{CameraFile, MountingFile};
 pub use classes::{ClassMap, Code};
+pub use drive::{Drive, Rows};
 use farfield_terrain::{Raster, Rgb};
 pub use folder::{Companions, frames_in, has_extension};
 

@@ -1,0 +1,140 @@
+use std::net::IpAddr;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use farfield_proto::model_memory_client::ModelMemoryClient;
+use tonic::metadata::{Ascii, MetadataValue};
+use tonic::service::Interceptor;
+use tonic::service::interceptor::InterceptedService;
+use tonic::transport::{Certificate, Channel, ClientTlsConfig, Endpoint};
+use tonic::{Request, Status};
+
+use crate::Error;
+
+/// Large frames and windows: with HTTP/2's defaults, a camera frame takes four times as long.
+const HTTP2_FRAME_BYTES: u32 = 1 << 20;
+const HTTP2_WINDOW_BYTES: u32 = 8 << 20;
+const KEEPALIVE: Duration = Duration::from_secs(10);
+
+/// The generated client, for what [`Client`](crate::Client) does not wrap.
+pub type Stub = ModelMemoryClient<InterceptedService<Channel, Bearer>>;
+
+#[derive(Clone)]
+pub struct Options {
+    /// `host:port`, `http://host:port` or `https://host:port`.
+    pub server: String,
+    pub token: Option<String>,
+    /// A PEM certificate to trust in place of the system's. Giving one turns TLS on.
+    pub ca: Option<PathBuf>,
+    /// For one call, with its retries.
+    pub deadline: Duration,
+    /// How long a call keeps trying a server that cannot be reached, within its deadline.
+    pub reconnect_for: Duration,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        let deadline = Duration::from_secs(30);
+        Self {
+            server: "127.0.0.1:50051".into(),
+            token: None,
+            ca: None,
+            deadline,
+            reconnect_for: Duration::MAX,
+        }
+    }
+}
+
+impl Options {
+    /// The defaults, under `FARFIELD_SERVER`, `FARFIELD_TOKEN` and `FARFIELD_CA`.
+    pub fn from_env() -> Self {
+        let set = |name| std::env::var(name).ok().filter(|value| !value.is_empty());
+        let defaults = Self::default();
+        Self {
+            server: set("FARFIELD_SERVER").unwrap_or(defaults.server),
+            token: set("FARFIELD_TOKEN"),
+            ca: set("FARFIELD_CA").map(PathBuf::from),
+            ..defaults
+        }
+    }
+
+    /// A channel that connects on first use, and again whenever the link has broken.
+    pub(crate) fn channel(&self) -> Result<Channel, Error> {
+        let bad_address =
+            || Error::Options(format!("expected a server as host:port, but found {:?}", self.server));
+        let (tls, authority) = match self.server.split_once("://") {
+            None => (self.ca.is_some(), self.server.as_str()),
+            Some(("http", authority)) => (self.ca.is_some(), authority),
+            Some(("https", authority)) => (true, authority),
+            Some(_) => return Err(bad_address()),
+        };
+        let mut endpoint = Endpoint::from_shared(format!("http{}://{authority}", if tls { "s" } else { "" }))
+            .map_err(|_| bad_address())?
+            .max_frame_size(HTTP2_FRAME_BYTES)
+            .initial_stream_window_size(HTTP2_WINDOW_BYTES)
+            .initial_connection_window_size(2 * HTTP2_WINDOW_BYTES)
+            .connect_timeout(KEEPALIVE)
+            .http2_keep_alive_interval(KEEPALIVE)
+            .keep_alive_timeout(2 * KEEPALIVE);
+        let host = endpoint.uri().host().ok_or_else(bad_address)?.trim_matches(['[', ']']).to_owned();
+        if tls {
+            let config = self.trust()?.domain_name(host);
+            endpoint =
+                endpoint.tls_config(config).map_err(|error| Error::Options(format!("TLS: {error:?}")))?;
+        } else if self.token.is_some()
+            && host != "localhost"
+            && !host.parse().is_ok_and(|ip: IpAddr| ip.is_loopback())
+        {
+            return Err(Error::Options(format!(
+                "a token is not sent to {host} in clear: give the server's certificate, or an https:// address"
+            )));
+        }
+        Ok(endpoint.connect_lazy())
+    }
+
+    fn trust(&self) -> Result<ClientTlsConfig, Error> {
+        let Some(path) = &self.ca else { return Ok(ClientTlsConfig::new().with_native_roots()) };
+        let pem =
+            std::fs::read(path).map_err(|error| Error::Options(format!("{}: {error}", path.display())))?;
+        Ok(ClientTlsConfig::new().ca_certificate(Certificate::from_pem(pem)))
+    }
+
+    pub(crate) fn stub(&self, channel: Channel) -> Result<Stub, Error> {
+        let header = self.token.as_ref().map(|token| format!("Bearer {}", token.trim()).parse());
+        let mut header: Option<MetadataValue<Ascii>> =
+            header.transpose().map_err(|_| Error::Options("the token holds a control character".into()))?;
+        header.iter_mut().for_each(|value| value.set_sensitive(true));
+        Ok(ModelMemoryClient::with_interceptor(channel, Bearer(header)).max_decoding_message_size(usize::MAX))
+    }
+}
+
+/// Adds the token to each call.
+#[derive(Clone)]
+pub struct Bearer(Option<MetadataValue<Ascii>>);
+
+impl Interceptor for Bearer {
+    fn call(&mut self, mut request: Request<()>) -> Result<Request<()>, Status> {
+        if let Some(header) = &self.0 {
+            request.metadata_mut().insert("authorization", header.clone());
+        }
+        Ok(request)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn a_token_goes_in_clear_only_to_loopback() {
+        // Channels are lazy, so nothing is dialled.
+        let to =
+            |server: &str| Options { server: server.into(), token: Some("t".into()), ..Options::default() };
+        assert!(
+            ["127.0.0.1:1", "[::1]:1", "http://localhost:1"]
+                .iter()
+                .all(|server| to(server).channel().is_ok())
+        );
+        assert!(to("robot.invalid:1").channel().unwrap_err().to_string().contains("in clear"));
+    }
+}

@@ -1,0 +1,52 @@
+use std::time::Duration;
+
+use tonic::{Code, Status};
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// The [`Options`](crate::Options) cannot work.
+    #[error("{0}")]
+    Options(String),
+    /// The server answered, and said no.
+    #[error("{message} ({code:?})")]
+    Refused { code: Code, message: String },
+    #[error("cannot reach a Farfield server at {server}: {cause}")]
+    Unreachable { server: String, cause: String },
+    #[error("{server} did not answer within {deadline:?}")]
+    Deadline { server: String, deadline: Duration },
+    /// Reading an import or writing an export failed.
+    #[error(transparent)]
+    Io(#[from] std::io::Error),
+}
+
+impl Error {
+    /// The nearest gRPC status code.
+    pub fn code(&self) -> Code {
+        match self {
+            Self::Options(_) => Code::InvalidArgument,
+            Self::Refused { code, .. } => *code,
+            Self::Unreachable { .. } => Code::Unavailable,
+            Self::Deadline { .. } => Code::DeadlineExceeded,
+            Self::Io(_) => Code::Unknown,
+        }
+    }
+
+    pub(crate) fn from_status(status: &Status, server: &str) -> Self {
+        // Only a status made on this side, from a failed connection, has a cause.
+        match causes(status).last() {
+            Some(cause) => Self::Unreachable { server: server.into(), cause: cause.to_string() },
+            None => Self::Refused { code: status.code(), message: status.message().into() },
+        }
+    }
+}
+
+fn causes(status: &Status) -> impl Iterator<Item = &(dyn std::error::Error + 'static)> {
+    std::iter::successors(std::error::Error::source(status), |cause| cause.source())
+}
+
+/// A broken link may mend. A certificate that is not trusted, which rustls reports as invalid data, will not.
+pub(crate) fn may_pass(status: &Status) -> bool {
+    let mut io_errors = causes(status).filter_map(|cause| cause.downcast_ref::<std::io::Error>());
+    let untrusted = io_errors.any(|error| error.kind() == std::io::ErrorKind::InvalidData);
+    !untrusted && (status.code() == Code::Unavailable || causes(status).next().is_some())
+}
