@@ -1,0 +1,211 @@
+//! Export and import: one streamed file, which is also the backup.
+//!
+//! The file is [`MAGIC`], a byte of format, and then frames, each a little-endian `u32` length and
+//! that many checksummed bytes: the names of the memories, each record, an empty frame, and the
+//! number of records.
+
+use std::collections::BTreeSet;
+use std::io::{self, BufReader, BufWriter, Read, Write};
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::change::{seal, unseal};
+use crate::writer::{Source, Work};
+use crate::{Change, FORMAT, MAX_RECORD_BYTES, MemoryName, Store, StoreError, Tally};
+
+const MAGIC: &[u8] = b"farfield export\n";
+const BUFFER_BYTES: usize = 256 << 10;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Exported {
+    pub models: u64,
+    pub deletion_marks: u64,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct ImportOptions {
+    /// Take only this one of the file's memories.
+    pub from: Option<MemoryName>,
+    /// Put the models in this memory. Deletion marks and pauses stay behind, unless it is their own.
+    pub into: Option<MemoryName>,
+}
+
+impl Store {
+    /// Writes these memories as they stand, or with none named, everything. Teaching goes on meanwhile.
+    pub fn export(&self, memories: &[MemoryName], out: impl Write) -> Result<Exported, StoreError> {
+        let state = self.state();
+        let wanted =
+            |name: Option<&MemoryName>| memories.is_empty() || name.is_some_and(|n| memories.contains(n));
+        let names: BTreeSet<_> = state.memories.keys().filter(|name| wanted(Some(name))).collect();
+
+        let mut out = BufWriter::with_capacity(BUFFER_BYTES, out);
+        out.write_all(&[MAGIC, &[FORMAT]].concat()).map_err(write_failed)?;
+        write_frame(&mut out, &sealed(&names))?;
+        let (mut exported, mut records) = (Exported::default(), 0_u64);
+        for position in 0..state.log_end {
+            let Some(change) = self.change_at(position)?.filter(|c| wanted(c.memory())) else { continue };
+            match &change {
+                Change::Taught { memory, teacher, model } => {
+                    let held = state.model(memory, model.known.id);
+                    if held.is_none_or(|held| held.teacher != *teacher) {
+                        continue;
+                    }
+                    exported.models += 1;
+                }
+                Change::Deleted { ids, .. } => exported.deletion_marks += ids.len() as u64,
+                Change::Switched { .. } => {}
+            }
+            write_frame(&mut out, &change.encode())?;
+            records += 1;
+        }
+        write_frame(&mut out, &[])?;
+        write_frame(&mut out, &sealed(&records))?;
+        out.flush().map_err(write_failed)?;
+        Ok(exported)
+    }
+
+    /// Merges an exported file. After an error, what came before it is kept; importing twice is harmless.
+    pub fn import(&self, input: impl Read, options: &ImportOptions) -> Result<Tally, StoreError> {
+        let mut archive = Archive { input: BufReader::with_capacity(BUFFER_BYTES, input), records: 0 };
+        options.check(&archive.header()?)?;
+        let (mut tally, mut batch, mut batch_bytes) = (Tally::default(), Vec::new(), 0);
+        loop {
+            let next = archive.change();
+            let is_last = !matches!(next, Ok(Some(_)));
+            if is_last || batch_bytes >= BUFFER_BYTES {
+                tally += self.submit(Work::Merge(std::mem::take(&mut batch), Source::Operator))?;
+                batch_bytes = 0;
+            }
+            let Some((change, bytes)) = next? else { return Ok(tally) };
+            batch.extend(options.redirect(change));
+            batch_bytes += bytes;
+        }
+    }
+}
+
+impl ImportOptions {
+    fn check(&self, names: &BTreeSet<MemoryName>) -> Result<(), StoreError> {
+        let held: Vec<_> = names.iter().map(MemoryName::as_str).collect();
+        let fault = match (&self.from, &self.into) {
+            (Some(from), _) if !names.contains(from) => format!("has no memory \"{from}\", only {held:?}"),
+            (None, Some(into)) if names.len() > 1 => {
+                format!("holds the memories {held:?}: say which one to import into \"{into}\"")
+            }
+            _ => return Ok(()),
+        };
+        Err(bad_file(fault))
+    }
+
+    fn redirect(&self, change: Change) -> Option<Change> {
+        if self.from.is_some() && self.from.as_ref() != change.memory() {
+            return None;
+        }
+        match (change, &self.into) {
+            (Change::Taught { teacher, model, .. }, Some(into)) => {
+                Some(Change::Taught { memory: into.clone(), teacher, model })
+            }
+            (change, Some(into)) => (change.memory() == Some(into)).then_some(change),
+            (change, None) => Some(change),
+        }
+    }
+}
+
+/// An exported file, being read.
+struct Archive<R> {
+    input: R,
+    records: u64,
+}
+
+impl<R: Read> Archive<R> {
+    fn header(&mut self) -> Result<BTreeSet<MemoryName>, StoreError> {
+        let start = self.up_to(MAGIC.len())?;
+        if start.is_empty() {
+            return Err(bad_file("is empty"));
+        }
+        if !MAGIC.starts_with(&start) {
+            return Err(bad_file(format!(
+                "is not a Farfield export: it starts \"{}\"",
+                start.escape_ascii()
+            )));
+        }
+        match self.exactly(1)?[0] {
+            FORMAT => self.value(),
+            found if found > FORMAT => {
+                Err(StoreError::NewerFormat { what: "the file".into(), found: found.into() })
+            }
+            found => Err(self.damaged(format!("there is no format {found}"))),
+        }
+    }
+
+    /// The next change and its size, or `None` at the file's proper end.
+    fn change(&mut self) -> Result<Option<(Change, usize)>, StoreError> {
+        let record = self.frame()?;
+        if record.is_empty() {
+            let expected: u64 = self.value()?;
+            return if expected != self.records {
+                Err(self.damaged(format!("it should hold {expected}")))
+            } else if !self.up_to(1)?.is_empty() {
+                Err(self.damaged("more bytes follow its end"))
+            } else {
+                Ok(None)
+            };
+        }
+        let change =
+            Change::decode(&record).map_err(|cause| self.damaged(format!("as to the next, {cause}")))?;
+        self.records += 1;
+        Ok(Some((change, record.len())))
+    }
+
+    fn value<T: DeserializeOwned>(&mut self) -> Result<T, StoreError> {
+        let value = unseal(&self.frame()?).and_then(|bytes| postcard::from_bytes(bytes).ok());
+        value.ok_or_else(|| self.damaged("a checksum does not match"))
+    }
+
+    fn frame(&mut self) -> Result<Vec<u8>, StoreError> {
+        let length = u32::from_le_bytes(self.exactly(4)?.try_into().expect("four bytes were read")) as usize;
+        if length > MAX_RECORD_BYTES {
+            return Err(
+                self.damaged(format!("the next claims {length} bytes, of at most {MAX_RECORD_BYTES}"))
+            );
+        }
+        self.exactly(length)
+    }
+
+    fn exactly(&mut self, length: usize) -> Result<Vec<u8>, StoreError> {
+        let bytes = self.up_to(length)?;
+        if bytes.len() < length {
+            return Err(bad_file(format!("is truncated: it ends after {} whole records", self.records)));
+        }
+        Ok(bytes)
+    }
+
+    /// Memory grows with the bytes that arrive, not with the length that was claimed.
+    fn up_to(&mut self, length: usize) -> Result<Vec<u8>, StoreError> {
+        let mut bytes = Vec::new();
+        let read = self.input.by_ref().take(length as u64).read_to_end(&mut bytes);
+        read.map(|_| bytes).map_err(|error| StoreError::Io(format!("cannot read the file: {error}")))
+    }
+
+    fn damaged(&self, cause: impl std::fmt::Display) -> StoreError {
+        bad_file(format!("cannot be read past {} whole records: {cause}", self.records))
+    }
+}
+
+fn bad_file(fault: impl std::fmt::Display) -> StoreError {
+    StoreError::BadArchive(format!("the file {fault}"))
+}
+
+fn sealed(value: &impl Serialize) -> Vec<u8> {
+    seal(postcard::to_stdvec(value).expect("names and counts are plain data"))
+}
+
+fn write_frame(out: &mut impl Write, bytes: &[u8]) -> Result<(), StoreError> {
+    out.write_all(&(bytes.len() as u32).to_le_bytes())
+        .and_then(|()| out.write_all(bytes))
+        .map_err(write_failed)
+}
+
+fn write_failed(error: io::Error) -> StoreError {
+    StoreError::Io(format!("cannot write the export: {error}"))
+}
