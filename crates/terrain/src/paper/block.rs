@@ -1,0 +1,134 @@
+//! Feature vectors a block at a time, each feature in a row of its own, as the kernels take them.
+
+use std::ops::Range;
+
+use fearless_simd::prelude::*;
+use fearless_simd::{Level, dispatch, f32x4};
+
+use super::windows::{SLACK, Slider, Window};
+use crate::samples::{Point, read_features};
+use crate::{Appearance, FeatureImage};
+
+/// Points in a block: enough to keep the multipliers busy, and few enough for the first-level cache.
+pub(super) const BLOCK: usize = 128;
+
+#[derive(Clone)]
+#[repr(align(64))]
+pub(super) struct PairRow(pub [u16; BLOCK + SLACK]);
+
+/// Padded, or the rows that a transpose writes would all compete for a few sets of the cache.
+#[derive(Clone)]
+#[repr(align(64))]
+pub(super) struct FloatRow(pub [f32; BLOCK + 16]);
+
+/// Lanes past the last point hold anything.
+pub(super) enum Block {
+    Colour(Vec<PairRow>),
+    Features(Vec<FloatRow>),
+}
+
+impl Block {
+    /// The features of at most [`BLOCK`] scattered points.
+    pub fn gather(appearance: &Appearance, window: Window, points: &[Point]) -> Self {
+        match appearance {
+            Appearance::Colour(image) => {
+                let mut rows = pair_rows(window);
+                for (lane, point) in points.iter().enumerate() {
+                    for (row, pair) in rows.iter_mut().zip(window.pairs_at(image, point.index)) {
+                        row.0[lane] = u16::from_le_bytes(pair);
+                    }
+                }
+                Self::Colour(rows)
+            }
+            Appearance::Features(grid) => {
+                let (mut rows, mut scratch) = (float_rows(grid), Vec::new());
+                for (lane, point) in points.iter().enumerate() {
+                    let values = read_features(grid, point.index..point.index + 1, &mut scratch);
+                    rows.iter_mut().zip(values).for_each(|(row, &value)| row.0[lane] = value);
+                }
+                Self::Features(rows)
+            }
+        }
+    }
+
+    /// Shows `visit` each block of these rows in turn, with its place among their points.
+    pub fn for_each(
+        level: Level,
+        appearance: &Appearance,
+        window: Window,
+        rows: Range<usize>,
+        mut visit: impl FnMut(&Self, Range<usize>),
+    ) {
+        let width = appearance.size().0;
+        let (first, points) = (rows.start * width, rows.len() * width);
+        let places = (0..points).step_by(BLOCK).map(|start| start..points.min(start + BLOCK));
+        match appearance {
+            Appearance::Colour(image) => {
+                let (mut slider, mut block) =
+                    (Slider::new(level, image, window, rows), Self::Colour(pair_rows(window)));
+                for place in places {
+                    if let Self::Colour(rows) = &mut block {
+                        slider.next_block(level, rows);
+                    }
+                    visit(&block, place);
+                }
+            }
+            Appearance::Features(grid) => {
+                let (mut scratch, mut block) = (Vec::new(), Self::Features(float_rows(grid)));
+                for place in places {
+                    if let Self::Features(rows) = &mut block {
+                        let cells = first + place.start..first + place.end;
+                        dispatch!(level, simd => transpose(simd, grid, cells, &mut scratch, rows));
+                    }
+                    visit(&block, place);
+                }
+            }
+        }
+    }
+}
+
+fn pair_rows(window: Window) -> Vec<PairRow> {
+    vec![PairRow([0; _]); window.pairs()]
+}
+
+fn float_rows(grid: &FeatureImage) -> Vec<FloatRow> {
+    vec![FloatRow([0.0; _]); grid.depth]
+}
+
+/// Cells that are turned together: they fill one cache line of each row.
+const TILE: usize = 16;
+
+#[inline(always)]
+fn transpose<S: Simd>(
+    simd: S,
+    grid: &FeatureImage,
+    cells: Range<usize>,
+    scratch: &mut Vec<f32>,
+    rows: &mut [FloatRow],
+) {
+    let depth = grid.depth;
+    for lane in (0..cells.len()).step_by(TILE) {
+        let tile = cells.start + lane..cells.end.min(cells.start + lane + TILE);
+        let turned = if tile.len() == TILE { depth / 4 * 4 } else { 0 };
+        let values = read_features(grid, tile, scratch);
+        for (fours, rows) in rows[..turned].chunks_exact_mut(4).enumerate() {
+            for cell in (0..TILE).step_by(4) {
+                let corner = &values[cell * depth + 4 * fours..][..3 * depth + 4];
+                let (a, b) =
+                    (f32x4::from_slice(simd, &corner[..4]), f32x4::from_slice(simd, &corner[depth..][..4]));
+                let (ac_low, ac_high) = a.interleave(f32x4::from_slice(simd, &corner[2 * depth..][..4]));
+                let (bd_low, bd_high) = b.interleave(f32x4::from_slice(simd, &corner[3 * depth..][..4]));
+                let ((first, second), (third, fourth)) =
+                    (ac_low.interleave(bd_low), ac_high.interleave(bd_high));
+                for (row, turned) in rows.iter_mut().zip([first, second, third, fourth]) {
+                    turned.store_slice(&mut row.0[lane + cell..][..4]);
+                }
+            }
+        }
+        for (feature, row) in rows.iter_mut().enumerate().skip(turned) {
+            for (value, cell) in row.0[lane..].iter_mut().zip(values.chunks_exact(depth)) {
+                *value = cell[feature];
+            }
+        }
+    }
+}

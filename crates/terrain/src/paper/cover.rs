@@ -1,0 +1,63 @@
+//! Whether one model makes another redundant.
+
+use super::model::{ColourPlane, FeaturePlane, Model, Plane, SLOTS, Table};
+
+/// The least cosine between two colour planes that count as parallel.
+const MIN_COSINE: f32 = 0.9;
+/// The most that two feature planes' weights may differ, on average, as a share of their size.
+const MAX_WEIGHT_CHANGE: f32 = 0.25;
+/// The most of a class's histogram that may lie where the other model does not give the same answer.
+const MAX_LOST_SHARE: f32 = 0.1;
+
+/// Places a model's output on another's axis, if their planes are parallel: `bins * scale + shift`.
+struct Alignment {
+    scale: f32,
+    shift: f32,
+}
+
+pub(super) fn answers_alike(model: &Model, other: &Model) -> bool {
+    let alignment = match (&model.plane, &other.plane) {
+        (Plane::Colour(own), Plane::Colour(theirs)) => colour_scale(own, theirs)
+            .map(|scale| Alignment { scale, shift: other.boundary - model.boundary * scale }),
+        (Plane::Features(own), Plane::Features(theirs)) => align_features(own, theirs),
+        _ => None,
+    };
+    let Some(Alignment { scale, shift }) = alignment else { return false };
+    let verdict = |[ground, obstacle]: &[Table; 2], slot: usize| ground[slot].cmp(&obstacle[slot]);
+    let first = f32::from(*SLOTS.start());
+    model.densities.iter().all(|table| {
+        let (mut lost, mut total) = (0.0, 0.0);
+        for (slot, &density) in table.iter().enumerate() {
+            let their_slot = ((slot as f32 + first + 0.5) * scale + shift - first) as usize;
+            let agrees =
+                verdict(&model.densities, slot) == verdict(&other.densities, their_slot.min(table.len() - 1));
+            total += f32::from(density);
+            lost += if agrees { 0.0 } else { f32::from(density) };
+        }
+        lost <= MAX_LOST_SHARE * total
+    })
+}
+
+fn colour_scale(own: &ColourPlane, theirs: &ColourPlane) -> Option<f32> {
+    let dot = |a: &ColourPlane, b: &ColourPlane| {
+        let pairs = a.weights.as_flattened().iter().zip(b.weights.as_flattened());
+        pairs.map(|(&a, &b)| i32::from(a) * i32::from(b)).sum::<i32>() as f32
+    };
+    let (shared, own_square) = (dot(own, theirs), dot(own, own));
+    let parallel = shared > MIN_COSINE * (own_square * dot(theirs, theirs)).sqrt();
+    parallel.then(|| shared / own_square * f32::from(theirs.gain) / f32::from(own.gain))
+}
+
+/// Weight by weight, since features may differ in unit and a cosine would see only the smallest.
+fn align_features(own: &FeaturePlane, theirs: &FeaturePlane) -> Option<Alignment> {
+    let (own_gain, their_gain) = (f64::from(own.gain), f64::from(theirs.gain));
+    let (mut change, mut shift) = (0.0, f64::from(theirs.offset - own.offset));
+    for (a, b) in own.terms.iter().zip(&theirs.terms) {
+        let (own_weight, their_weight) = (f64::from(a.weight) * own_gain, f64::from(b.weight) * their_gain);
+        change += (own_weight - their_weight).abs()
+            / (own_weight.abs() + their_weight.abs()).max(f64::MIN_POSITIVE);
+        shift += their_weight * (f64::from(a.centre) - f64::from(b.centre));
+    }
+    let parallel = change <= f64::from(MAX_WEIGHT_CHANGE) * own.terms.len() as f64;
+    parallel.then_some(Alignment { scale: 1.0, shift: shift as f32 })
+}

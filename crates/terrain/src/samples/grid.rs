@@ -1,0 +1,85 @@
+use std::ops::Range;
+
+use crate::{FeatureImage, FeatureValues, GROUND, OBSTACLE, Raster, UNKNOWN};
+
+/// Labels of any resolution as one label for each cell of a grid over the same view.
+///
+/// Unlabelled pixels have no say, so that sparse range readings count. A cell is an obstacle when half
+/// of its labels are, and ground only when nearly all are.
+pub fn labels_on_grid<'a>(labels: &'a Raster<u8>, (width, height): (usize, usize)) -> Raster<'a, u8> {
+    if labels.size() == (width, height) {
+        return labels.borrowed();
+    }
+    let spans: Vec<_> = (0..width).map(|x| span(x, width, labels.width())).collect();
+    let (mut ground, mut obstacle) = (vec![0u32; labels.width()], vec![0u32; labels.width()]);
+    let mut cells = Vec::with_capacity(width * height);
+    for y in 0..height {
+        for (columns, class) in [(&mut ground, GROUND), (&mut obstacle, OBSTACLE)] {
+            columns.fill(0);
+            for row in span(y, height, labels.height()) {
+                columns
+                    .iter_mut()
+                    .zip(labels.row(row))
+                    .for_each(|(n, &label)| *n += u32::from(label == class));
+            }
+        }
+        cells.extend(spans.iter().map(|span| {
+            match [&ground, &obstacle].map(|columns| columns[span.clone()].iter().sum::<u32>()) {
+                [0, 0] => UNKNOWN,
+                [ground, obstacle] if obstacle >= ground => OBSTACLE,
+                [ground, obstacle] if obstacle <= ground / 8 => GROUND,
+                _ => UNKNOWN,
+            }
+        }));
+    }
+    Raster::new(width, height, cells)
+}
+
+/// The pixels under one of `cells` cells; never none.
+fn span(cell: usize, cells: usize, pixels: usize) -> Range<usize> {
+    let start = cell * pixels / cells;
+    start..((cell + 1) * pixels / cells).max(start + 1)
+}
+
+/// The feature vectors of consecutive cells, end to end. Bytes are read as 0 to 1, into `scratch`.
+#[inline(always)]
+pub fn read_features<'a>(
+    grid: &'a FeatureImage,
+    cells: Range<usize>,
+    scratch: &'a mut Vec<f32>,
+) -> &'a [f32] {
+    let values = cells.start * grid.depth..cells.end * grid.depth;
+    match &grid.values {
+        FeatureValues::Floats(floats) => &floats[values],
+        FeatureValues::Bytes(bytes) => {
+            scratch.resize(values.len(), 0.0);
+            for (value, &byte) in scratch.iter_mut().zip(&bytes[values]) {
+                *value = f32::from(byte) * (1.0 / 255.0);
+            }
+            scratch
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_cell_is_ground_only_when_nearly_all_of_its_labels_are() {
+        let obstacles_in_cell = [0, 1, 4, 8];
+        let labels = Raster::from_fn(16, 4, |x, y| match y * 4 + x % 4 < obstacles_in_cell[x / 4] {
+            true => OBSTACLE,
+            false => GROUND,
+        });
+        assert_eq!(labels_on_grid(&labels, (4, 1)).pixels(), [GROUND, GROUND, UNKNOWN, OBSTACLE]);
+    }
+
+    #[test]
+    fn sparse_and_coarse_labels_reach_their_cells() {
+        let sparse = Raster::from_fn(20, 10, |x, y| if (x, y) == (13, 7) { GROUND } else { UNKNOWN });
+        assert_eq!(labels_on_grid(&sparse, (2, 1)).pixels(), [UNKNOWN, GROUND]);
+        let coarse = Raster::new(2, 1, vec![GROUND, OBSTACLE]);
+        assert_eq!(labels_on_grid(&coarse, (4, 2)).row(1), [GROUND, GROUND, OBSTACLE, OBSTACLE]);
+    }
+}
