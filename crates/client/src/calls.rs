@@ -97,10 +97,11 @@ impl Client {
         Ok(size)
     }
 
-    /// Merges an export file. The deadline holds for each piece. After a failure, import it again.
+    /// Merges an export file, into and from the memories that `names` gives. The deadline holds for
+    /// each piece. After a failure, import it again.
     pub async fn import_models(
         &self,
-        into_memory: &str,
+        names: ImportModelsRequest,
         mut file: impl AsyncRead + Unpin,
     ) -> Result<ImportModelsResponse, Error> {
         let (sender, pieces) = tokio::sync::mpsc::channel(1);
@@ -112,7 +113,7 @@ impl Client {
                 if file.read_buf(&mut data).await? == 0 {
                     return Ok::<_, Error>(());
                 }
-                let piece = ImportModelsRequest { into_memory: into_memory.into(), data: data.freeze() };
+                let piece = ImportModelsRequest { data: data.freeze(), ..names.clone() };
                 if !Patience::new(&self.options).once(async { Ok(sender.send(piece).await.is_ok()) }).await? {
                     return Ok(());
                 }
