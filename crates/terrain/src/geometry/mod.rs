@@ -1,1 +1,77 @@
 //! From range readings to near-field labels, and from confidences to a cost grid.
+//!
+//! A camera's frame has x right, y down and z along the optical axis. Depth and range are z.
+
+mod blank;
+mod camera;
+mod depth;
+mod fit;
+mod grid;
+mod ground;
+mod kind;
+mod labels;
+mod lattice;
+mod near_field;
+mod params;
+mod ramp;
+mod sensors;
+mod specks;
+
+pub use camera::{Camera, Mounting};
+pub use grid::{CostGrid, GridSpec, cost_grid};
+pub use ground::Plane;
+pub use near_field::NearField;
+pub use params::{Params, Thresholds};
+pub use sensors::{Range, Readings, Samples, Sensors};
+
+use crate::{Appearance, Cpu, Raster, Unteachable};
+use depth::Depth;
+use fit::NoPlane;
+use ground::Ground;
+use lattice::Lattice;
+use near_field::Measured;
+
+/// Labels the near field from whatever the robot sent, and decides whether the frame may teach.
+pub fn survey<'a>(appearance: &Appearance, sensors: &'a Sensors, params: &Params, cpu: Cpu) -> NearField<'a> {
+    let size = sensors.label_size(appearance);
+    let mut near = match (&sensors.range, &sensors.camera) {
+        (Some(range), Some(camera)) => match Depth::of(range, appearance, camera, params, cpu) {
+            Ok(depth) => measure(depth, sensors, camera, params, size, cpu),
+            Err(reason) => NearField::unmeasured(sensors, size, Some(reason)),
+        },
+        _ => NearField::unmeasured(sensors, size, specks::too_few(sensors.labels.as_ref())),
+    };
+    near.unteachable = blank::reason(appearance).or(near.unteachable);
+    near
+}
+
+fn measure<'a>(
+    depth: Depth<'a>,
+    sensors: &'a Sensors,
+    camera: &Camera,
+    params: &Params,
+    size: (usize, usize),
+    cpu: Cpu,
+) -> NearField<'a> {
+    let thresholds = sensors.thresholds.unwrap_or(params.thresholds);
+    let mounting = camera.mounting.unwrap_or_default();
+    let lattice = Lattice::of(&depth, sensors.ignore.as_ref());
+    let (ground, mut kinds, unteachable) = match fit::floor(&lattice, &mounting, &thresholds) {
+        Ok(plane) => {
+            let mut ground = Ground::new(plane, &mounting);
+            ground.ramp = ramp::find(&lattice, &ground, &thresholds, params);
+            (ground, labels::by_height(&depth, &ground, &thresholds, cpu), None)
+        }
+        Err(NoPlane::Blocked(reason)) => {
+            let assumed = Ground::new(mounting.plane().unwrap_or(Plane::LEVEL), &mounting);
+            (assumed, labels::all_raised(&depth), Some(Unteachable(reason)))
+        }
+        Err(NoPlane::Unusable(reason)) => {
+            return NearField::unmeasured(sensors, size, Some(Unteachable(reason)));
+        }
+    };
+    specks::remove(&mut kinds, &depth, &ground, &thresholds, lattice.density, cpu);
+    let kinds: Raster<u8> = kinds.resized(size.0, size.1);
+    let measured = Measured { depth, headroom_m: params.headroom_m, blocked: unteachable.is_some() };
+    NearField::measured(sensors, kinds, ground, measured, thresholds, unteachable)
+}

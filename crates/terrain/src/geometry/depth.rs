@@ -1,0 +1,94 @@
+//! One reading of depth, whatever the sensor.
+
+use super::camera::Pinhole;
+use super::{Camera, Params, Range, Readings, Samples};
+use crate::{Appearance, Cpu, Unteachable};
+
+/// Depth in metres, converted as it is read. Zero is no reading.
+#[derive(Clone, Debug)]
+pub(super) struct Depth<'a> {
+    pub samples: Samples<'a>,
+    pub unit: Unit,
+    pub pinhole: Pinhole,
+    pub near_range_m: f32,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Unit {
+    /// Metres are a sample times this.
+    Times(f32),
+    /// Metres are this over a sample.
+    Over(f32),
+}
+
+impl Unit {
+    #[inline(always)]
+    fn metres(self, sample: f32) -> f32 {
+        let depth_m = match self {
+            Self::Times(scale) => scale * sample,
+            Self::Over(product) => product / sample,
+        };
+        if depth_m > 0.0 && depth_m < f32::INFINITY { depth_m } else { 0.0 }
+    }
+}
+
+impl<'a> Depth<'a> {
+    pub fn of(
+        range: &'a Range,
+        appearance: &Appearance,
+        camera: &Camera,
+        params: &Params,
+        _cpu: Cpu,
+    ) -> Result<Self, Unteachable> {
+        let near_range_m = camera.near_range_m.unwrap_or(params.near_range_m);
+        let view = match appearance {
+            Appearance::Colour(image) => Pinhole::new(camera, image.size()),
+            Appearance::Features(_) => Pinhole::new(camera, range.size()),
+        };
+        let borrowed = |readings: &'a Readings, unit| {
+            if readings.from_jpeg {
+                return Err(Unteachable(
+                    "the range image has been through JPEG, whose ripples pass for relief; send it raw or as PNG"
+                        .into(),
+                ));
+            }
+            let samples = match &readings.samples {
+                Samples::U16(samples) => Samples::U16(samples.borrowed()),
+                Samples::F32(samples) => Samples::F32(samples.borrowed()),
+            };
+            Ok(Self { pinhole: view.resized(samples.size()), samples, unit, near_range_m })
+        };
+        match range {
+            Range::Depth(readings) => borrowed(readings, Unit::Times(readings.scale)),
+            Range::Disparity(readings) => {
+                borrowed(readings, Unit::Over(camera.focal_x_px * camera.baseline_m / readings.scale))
+            }
+            Range::Right(_) | Range::RightGrey(_) => {
+                Err(Unteachable("stereo pairs are not matched yet".into()))
+            }
+        }
+    }
+
+    #[inline]
+    pub fn at(&self, x: usize, y: usize) -> f32 {
+        self.unit.metres(match &self.samples {
+            Samples::U16(samples) => f32::from(samples.at(x, y)),
+            Samples::F32(samples) => samples.at(x, y),
+        })
+    }
+
+    /// Fills `depths_m` from pixel (`x`, `y`) on, as far as the row's end.
+    #[inline(always)]
+    pub fn read(&self, x: usize, y: usize, depths_m: &mut [f32]) {
+        #[inline(always)]
+        fn convert<T: Copy + Into<f32>>(samples: &[T], unit: Unit, depths_m: &mut [f32]) {
+            for (depth_m, &sample) in depths_m.iter_mut().zip(samples) {
+                *depth_m = unit.metres(sample.into());
+            }
+        }
+        match &self.samples {
+            Samples::U16(samples) => convert(&samples.row(y)[x..], self.unit, depths_m),
+            Samples::F32(samples) => convert(&samples.row(y)[x..], self.unit, depths_m),
+        }
+    }
+}

@@ -1,0 +1,126 @@
+//! Marks each obstacle where it stands, and finds what it hides.
+
+use fearless_simd::{dispatch, prelude::*};
+
+use super::shadows::Shadows;
+use super::sight::{CROSSABLE, HOLE, NOTHING, RAISED, STANDS};
+use super::{CostGrid, Placing};
+use crate::geometry::camera::nearest;
+use crate::geometry::ground::Place;
+use crate::geometry::near_field::{Measured, View};
+use crate::{Cpu, Raster};
+
+/// A measured obstacle is marked along its lower edge, and along this many rows of the image.
+const MARKED_ROWS: usize = 48;
+/// Something seen this many pixels tall hides what is behind it, however close it is.
+const TALL_PX: usize = 16;
+
+pub(super) fn mark(
+    grid: &mut CostGrid,
+    sight: &Raster<u8>,
+    view: &View,
+    measured: Option<&Measured>,
+    placing: &Placing,
+    cpu: Cpu,
+) -> Shadows {
+    let mut raise = |place: Place, cost: u8| {
+        let [x_m, y_m] = placing.in_robot(place);
+        if let Some(index) = grid.index(x_m, y_m) {
+            grid.cells[index] = grid.cells[index].max(cost as i8);
+        }
+    };
+    let ground = &view.ground;
+    let has_ground = measured.is_none_or(|measured| !measured.blocked);
+    let mut shadows = Shadows::new(measured.map_or(&view.pinhole, |it| &it.depth.pinhole).focal_px[0]);
+    let (mut feet, mut columns) = (Vec::new(), Vec::new());
+    let nothing = vec![NOTHING; sight.width()];
+    for y in 0..sight.height() {
+        let below = if y + 1 < sight.height() { sight.row(y + 1) } else { &nothing };
+        let whole_row = y % sight.height().div_ceil(MARKED_ROWS) == 0;
+        dispatch!(cpu.level, simd => find_marks(simd, sight.row(y), below, whole_row, &mut columns));
+        for &x in &columns {
+            match (sight.at(x, y), measured) {
+                (seen @ (RAISED | CROSSABLE), Some(Measured { depth, headroom_m, .. })) => {
+                    let (width, height) = depth.pinhole.size;
+                    let (x, y) = (nearest(x, sight.width(), width), nearest(y, sight.height(), height));
+                    let point = depth.pinhole.ray(x as f32, y as f32) * depth.at(x, y);
+                    if ground.height_m(&point) > ground.plane.camera_height_m + headroom_m {
+                        continue;
+                    }
+                    if seen == RAISED {
+                        raise(ground.place(&point), HOLE);
+                        shadows.cast(ground.place(&point));
+                    } else if has_ground {
+                        raise(ground.place(&point), 0);
+                    }
+                }
+                // A hole's mouth is where the ground should have been.
+                (HOLE, _) => {
+                    let ray = view.pinhole.ray(x as f32, y as f32);
+                    if let Some(place) = ground.meets(&ray).map(|depth_m| ground.place(&(ray * depth_m))) {
+                        raise(place, HOLE);
+                        shadows.cast(place);
+                    }
+                }
+                _ if has_ground => feet.extend(Foot::under(sight, x, y, view)),
+                _ => {}
+            }
+        }
+    }
+    feet.iter().filter(|foot| foot.is_tall).for_each(|foot| shadows.cast(foot.place));
+    shadows.blur();
+    // An edge in shadow is an overhang, or the side of something seen by a rolled camera.
+    feet.iter().filter(|foot| !shadows.hides(foot.place)).for_each(|foot| raise(foot.place, foot.cost));
+    shadows
+}
+
+/// Where something that only looks like an obstacle meets the ground.
+struct Foot {
+    place: Place,
+    cost: u8,
+    is_tall: bool,
+}
+
+impl Foot {
+    fn under(sight: &Raster<u8>, x: usize, y: usize, view: &View) -> Option<Self> {
+        let ray = view.pinhole.ray(x as f32, y as f32 + 0.5);
+        let depth_m = view.ground.meets(&ray)?;
+        let tall_px = (view.thresholds.obstacle_m * view.pinhole.focal_px[1] / depth_m).ceil() as usize;
+        let tall_px = tall_px.clamp(2, TALL_PX);
+        // An edge is where a model is least sure, so the cost comes from a little way up.
+        let above = (0..=y).rev().take(TALL_PX).map(|y| sight.at(x, y));
+        let above = above.take_while(|&seen| seen > CROSSABLE && seen < RAISED);
+        let (height_px, cost) =
+            above.fold((0, 0), |(rows, cost), seen| (rows + 1, (seen & !STANDS).max(cost)));
+        Some(Self { place: view.ground.place(&(ray * depth_m)), cost, is_tall: height_px >= tall_px })
+    }
+}
+
+/// Lists the columns of a row that hold an obstacle's lower edge, or any part of a measured one.
+#[inline(always)]
+fn find_marks<S: Simd>(simd: S, row: &[u8], below: &[u8], whole_row: bool, columns: &mut Vec<usize>) {
+    let lanes = S::u8s::LEN;
+    columns.clear();
+    for (chunk, (row, below)) in row.chunks(lanes).zip(below.chunks(lanes)).enumerate() {
+        let (seen, below) = (load(simd, row), load(simd, below));
+        let is_measured = seen.simd_eq(RAISED) | seen.simd_eq(HOLE) | seen.simd_eq(CROSSABLE);
+        let is_edge = seen.simd_ne(below) | S::mask8s::splat(simd, whole_row);
+        let on_obstacle = below.simd_gt(CROSSABLE) & below.simd_le(RAISED);
+        let is_foot = seen.simd_gt(CROSSABLE) & seen.simd_lt(RAISED) & !on_obstacle;
+        let mut marks = ((is_measured & is_edge) | is_foot).to_bitmask();
+        while marks != 0 {
+            columns.push(chunk * lanes + marks.trailing_zeros() as usize);
+            marks &= marks - 1;
+        }
+    }
+}
+
+#[inline(always)]
+fn load<S: Simd>(simd: S, pixels: &[u8]) -> S::u8s {
+    if pixels.len() == S::u8s::LEN {
+        return S::u8s::from_slice(simd, pixels);
+    }
+    let mut padded = S::u8s::splat(simd, NOTHING);
+    padded.as_mut_slice()[..pixels.len()].copy_from_slice(pixels);
+    padded
+}

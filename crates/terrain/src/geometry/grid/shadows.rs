@@ -1,0 +1,69 @@
+//! How far can be seen on each bearing from the camera.
+//!
+//! Distance is |ahead| + |left| and bearing is measured along that diamond, which needs neither a
+//! root nor an arc tangent.
+
+use fearless_simd::prelude::*;
+
+use crate::geometry::ground::Place;
+
+/// A shadow is widened by this many bearings on each side, to cover an edge that is a pixel out.
+const BLUR: usize = 2;
+
+pub struct Shadows {
+    /// Bearings in a quarter turn.
+    quarter: f32,
+    reach_m: Vec<f32>,
+}
+
+impl Shadows {
+    /// Bearings are about a pixel apart in the middle of the image.
+    pub fn new(focal_px: f32) -> Self {
+        let quarter = focal_px.clamp(16.0, 1024.0).round();
+        Self { quarter, reach_m: vec![f32::INFINITY; 4 * quarter as usize + 1] }
+    }
+
+    #[inline]
+    fn locate(&self, [ahead_m, left_m]: Place) -> (usize, f32) {
+        let distance_m = ahead_m.abs() + left_m.abs();
+        let side = left_m / distance_m;
+        let turn = if ahead_m < 0.0 { 2.0_f32.copysign(side) - side } else { side };
+        (((turn + 2.0) * self.quarter) as u32 as usize, distance_m)
+    }
+
+    #[inline]
+    pub fn cast(&mut self, place: Place) {
+        let (bearing, distance_m) = self.locate(place);
+        if distance_m < self.reach_m[bearing] {
+            self.reach_m[bearing] = distance_m;
+        }
+    }
+
+    pub fn blur(&mut self) {
+        let last = self.reach_m.len() - 1;
+        let around =
+            |bearing: usize| &self.reach_m[bearing.saturating_sub(BLUR)..=(bearing + BLUR).min(last)];
+        self.reach_m =
+            (0..=last).map(|bearing| around(bearing).iter().copied().fold(f32::INFINITY, f32::min)).collect();
+    }
+
+    /// Whether a place is well behind the nearest obstacle on its bearing.
+    pub fn hides(&self, place: Place) -> bool {
+        let (bearing, distance_m) = self.locate(place);
+        distance_m > 1.15 * self.reach_m[bearing]
+    }
+
+    /// The bearings and distances of several places.
+    #[inline(always)]
+    pub fn locate_all<S: Simd>(&self, ahead_m: S::f32s, left_m: S::f32s) -> (S::i32s, S::f32s) {
+        let distance_m = ahead_m.abs() + left_m.abs();
+        let side = left_m / distance_m;
+        let turn = ahead_m.simd_lt(0.0).select(S::f32s::splat(side.token(), 2.0).copysign(side) - side, side);
+        (((turn + 2.0) * self.quarter).to_int(), distance_m)
+    }
+
+    #[inline(always)]
+    pub fn reach_m(&self, bearing: i32) -> f32 {
+        self.reach_m.get(bearing as usize).copied().unwrap_or(f32::INFINITY)
+    }
+}

@@ -1,0 +1,57 @@
+//! What each pixel means to a planner, in one byte: a cost, with the top bit set if the pixel shows
+//! something that stands in front of the ground rather than the ground itself.
+
+use fearless_simd::dispatch;
+
+use super::CostGrid;
+use crate::geometry::near_field::{View, paint};
+use crate::geometry::{NearField, kind};
+use crate::{Confidence, Cpu, GROUND, OBSTACLE, Raster};
+
+pub const STANDS: u8 = 0x80;
+pub const CROSSABLE: u8 = STANDS;
+pub const HOLE: u8 = CostGrid::LETHAL as u8;
+pub const RAISED: u8 = STANDS | HOLE;
+pub const NOTHING: u8 = 0xff;
+const DOUBTFUL: u8 = CostGrid::DOUBTFUL as u8;
+
+/// Under this confidence in both classes, no model recognises the pixel.
+const RECOGNISED: u8 = 16;
+
+pub(super) fn of(near: &NearField, view: &View, confidence: &Confidence, cpu: Cpu) -> Raster<'static, u8> {
+    let (width, height) = view.pinhole.size;
+    dispatch!(cpu.level, _ => {
+        let mut sight = confidence.ground.clone();
+        paint(&mut sight, &confidence.obstacle, by_looks);
+        let mut sight = sight.resized(width, height);
+        if let Some(kinds) = near.kinds.as_ref().or(near.labels.as_ref()) {
+            paint(&mut sight, kinds, by_kind);
+        }
+        if let Some(ignore) = &near.ignore {
+            paint(&mut sight, ignore, |sight, ignored| if ignored != 0 { NOTHING } else { sight });
+        }
+        sight
+    })
+}
+
+#[inline(always)]
+fn by_looks(ground: u8, obstacle: u8) -> u8 {
+    // From 0 when surely ground, through 50 at a tie, to 99.
+    let cost = (((256 + u16::from(obstacle) - u16::from(ground)) * 100) >> 9) as u8;
+    let sight = if cost >= DOUBTFUL { STANDS | cost } else { cost };
+    if ground.max(obstacle) < RECOGNISED { NOTHING } else { sight }
+}
+
+/// Selects rather than a `match`, whose jump table would stop this from vectorising.
+#[inline(always)]
+fn by_kind(looks: u8, kind: u8) -> u8 {
+    let only = |wanted: u8, sight: u8| u8::from(kind == wanted).wrapping_neg() & sight;
+    let rough = if looks == NOTHING { DOUBTFUL } else { (looks & !STANDS).max(DOUBTFUL) };
+    only(crate::UNKNOWN, looks)
+        | only(GROUND, 0)
+        | only(OBSTACLE, RAISED - 1)
+        | only(kind::RAISED, RAISED)
+        | only(kind::HOLE, HOLE)
+        | only(kind::ROUGH, rough)
+        | only(kind::CROSSABLE, CROSSABLE)
+}

@@ -1,0 +1,129 @@
+use super::camera::Pinhole;
+use super::depth::Depth;
+use super::ground::Ground;
+use super::kind::{self, IGNORED, LABEL_BITS};
+use super::{Mounting, Plane, Sensors, Thresholds};
+use crate::{Confidence, GROUND, OBSTACLE, Raster, UNKNOWN, Unteachable};
+
+/// What a frame's sensors say of the ground close by.
+#[derive(Clone, Debug)]
+pub struct NearField<'a> {
+    /// For [`Scene::labels`](crate::Scene). `None` if the frame had neither range nor labels.
+    pub labels: Option<Raster<'a, u8>>,
+    /// The plane fitted to the range readings, if there is a believable one.
+    pub plane: Option<Plane>,
+    /// Why this frame must teach nothing.
+    pub unteachable: Option<Unteachable>,
+    /// The [kinds](kind) behind the labels, when the frame had range.
+    pub(super) kinds: Option<Raster<'a, u8>>,
+    pub(super) measured: Option<Measured<'a>>,
+    /// `None` if pixels cannot be placed on the ground.
+    pub(super) view: Option<View>,
+    pub(super) ignore: Option<Raster<'a, u8>>,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Measured<'a> {
+    pub depth: Depth<'a>,
+    pub headroom_m: f32,
+    /// Something other than ground fills the view, and the view's plane is only assumed.
+    pub blocked: bool,
+}
+
+/// How the labels' pixels map onto the ground.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct View {
+    pub pinhole: Pinhole,
+    pub ground: Ground,
+    pub mounting: Mounting,
+    pub thresholds: Thresholds,
+}
+
+impl<'a> NearField<'a> {
+    /// For a frame with no range, or with range that is of no use.
+    pub(super) fn unmeasured(
+        sensors: &'a Sensors,
+        size: (usize, usize),
+        unteachable: Option<Unteachable>,
+    ) -> Self {
+        let ignore = sensors.ignore.as_ref().map(Raster::borrowed);
+        let mut labels = sensors.labels.as_ref().map(|labels| labels.borrowed().resized(size.0, size.1));
+        let has_range = sensors.range.is_some();
+        if has_range {
+            labels.get_or_insert_with(|| Raster::filled(size.0, size.1, UNKNOWN));
+        }
+        if let (Some(labels), Some(ignore)) = (&mut labels, &ignore) {
+            paint(labels, ignore, |label, ignored| if ignored != 0 { UNKNOWN } else { label });
+        }
+        let view = sensors.camera.filter(|_| !has_range).and_then(|camera| {
+            let mounting = camera.mounting?;
+            let ground = Ground::new(mounting.plane()?, &mounting);
+            let thresholds = sensors.thresholds.unwrap_or_default();
+            Some(View { pinhole: Pinhole::new(&camera, size), ground, mounting, thresholds })
+        });
+        let kinds = if has_range { labels.clone() } else { None };
+        Self { labels, plane: None, unteachable, kinds, measured: None, view, ignore }
+    }
+
+    pub(super) fn measured(
+        sensors: &'a Sensors,
+        mut kinds: Raster<'a, u8>,
+        ground: Ground,
+        measured: Measured<'a>,
+        thresholds: Thresholds,
+        unteachable: Option<Unteachable>,
+    ) -> Self {
+        if let Some(labels) = &sensors.labels {
+            paint(&mut kinds, labels, kind::overridden);
+        }
+        if let Some(ignore) = &sensors.ignore {
+            paint(&mut kinds, ignore, |kind, ignored| if ignored != 0 { IGNORED } else { kind });
+        }
+        let pinhole = measured.depth.pinhole.resized(kinds.size());
+        let mounting = sensors.camera.and_then(|camera| camera.mounting).unwrap_or_default();
+        Self {
+            labels: Some(kinds.map(|kind| kind & LABEL_BITS)),
+            plane: (!measured.blocked).then_some(ground.plane),
+            unteachable,
+            kinds: Some(kinds),
+            measured: Some(measured),
+            view: Some(View { pinhole, ground, mounting, thresholds }),
+            ignore: sensors.ignore.as_ref().map(Raster::borrowed),
+        }
+    }
+
+    /// Makes an answer follow geometry, and the caller's labels on top of it. When something other
+    /// than ground fills the view, no pixel is left as ground on its looks alone.
+    pub fn impose(&self, confidence: &mut Confidence) {
+        let Some(kinds) = &self.kinds else { return };
+        let (width, height) = confidence.ground.size();
+        let kinds = kinds.borrowed().resized(width, height);
+        let follow = |class: u8, most: u8| {
+            move |level: u8, kind: u8| match kind & LABEL_BITS {
+                UNKNOWN => level.min(most),
+                label => u8::from(label == class) * u8::MAX,
+            }
+        };
+        let blocked = self.measured.as_ref().is_some_and(|measured| measured.blocked);
+        paint(&mut confidence.ground, &kinds, follow(GROUND, if blocked { 0 } else { u8::MAX }));
+        paint(&mut confidence.obstacle, &kinds, follow(OBSTACLE, u8::MAX));
+    }
+
+    /// Makes the ignored pixels unknown. Every method's answer needs this.
+    pub fn blank_ignored(&self, confidence: &mut Confidence) {
+        if let Some(ignore) = &self.ignore {
+            for levels in [&mut confidence.ground, &mut confidence.obstacle] {
+                paint(levels, ignore, |level, ignored| if ignored != 0 { 0 } else { level });
+            }
+        }
+    }
+}
+
+/// Mixes each pixel with the one that covers it in `layer`, which may have another resolution.
+#[inline(always)]
+pub(super) fn paint(canvas: &mut Raster<u8>, layer: &Raster<u8>, mix: impl Fn(u8, u8) -> u8) {
+    let layer = layer.borrowed().resized(canvas.width(), canvas.height());
+    for (pixel, &over) in canvas.pixels_mut().iter_mut().zip(layer.pixels()) {
+        *pixel = mix(*pixel, over);
+    }
+}

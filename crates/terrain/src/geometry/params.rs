@@ -1,0 +1,74 @@
+use serde::{Deserialize, Serialize};
+
+/// Distances above or below the ground. What lies between the two is left unlabelled.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Thresholds {
+    /// Closer to the ground than this is ground.
+    pub ground_m: f32,
+    /// Further from it than this is an obstacle.
+    pub obstacle_m: f32,
+    /// Metres added to both for each metre of range, since noise grows with range.
+    pub widening_per_m: f32,
+}
+
+impl Default for Thresholds {
+    fn default() -> Self {
+        Self { ground_m: 0.06, obstacle_m: 0.2, widening_per_m: 0.007 }
+    }
+}
+
+impl Thresholds {
+    /// The error starts with the name of the field at fault.
+    pub fn check(&self) -> Result<(), String> {
+        within("ground_m", self.ground_m, 0.001, 10.0)?;
+        within("obstacle_m", self.obstacle_m, self.ground_m, 10.0)?;
+        within("widening_per_m", self.widening_per_m, 0.0, 1.0)
+    }
+
+    pub(super) fn ground_at(&self, range_m: f32) -> f32 {
+        self.ground_m + self.widening_per_m * range_m
+    }
+
+    pub(super) fn obstacle_at(&self, range_m: f32) -> f32 {
+        self.obstacle_m + self.widening_per_m * range_m
+    }
+}
+
+/// The server's defaults.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Params {
+    /// Readings are trusted up to here, for a camera that does not say.
+    pub near_range_m: f32,
+    /// A ramp steeper than this is an obstacle.
+    pub max_ramp_deg: f32,
+    /// Whatever is more than this far above the camera can be driven under.
+    pub headroom_m: f32,
+    /// For a frame that brings none.
+    pub thresholds: Thresholds,
+}
+
+impl Default for Params {
+    fn default() -> Self {
+        Self { near_range_m: 10.0, max_ramp_deg: 17.0, headroom_m: 1.0, thresholds: Thresholds::default() }
+    }
+}
+
+impl Params {
+    /// The error starts with the name of the field at fault.
+    pub fn check(&self) -> Result<(), String> {
+        within("near_range_m", self.near_range_m, 0.1, 1000.0)?;
+        within("max_ramp_deg", self.max_ramp_deg, 0.0, 40.0)?;
+        within("headroom_m", self.headroom_m, 0.0, 100.0)?;
+        self.thresholds.check().map_err(|fault| format!("thresholds.{fault}"))
+    }
+}
+
+pub(super) fn within(field: &str, found: f32, least: f32, most: f32) -> Result<(), String> {
+    if (least..=most).contains(&found) {
+        Ok(())
+    } else {
+        Err(format!("{field}: expected {least} to {most}, found {found}"))
+    }
+}
