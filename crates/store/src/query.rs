@@ -18,7 +18,7 @@ pub struct Filter {
     /// Exclusive.
     pub taught_before_unix_ms: Option<i64>,
     pub method: Option<MethodName>,
-    /// The robot's name for its own features.
+    /// The robot's name for its own features; empty for models of colour images.
     pub feature_space: Option<String>,
 }
 
@@ -29,7 +29,10 @@ impl Filter {
             && self.taught_from_unix_ms.is_none_or(|from| teacher.taught_at_unix_ms >= from)
             && self.taught_before_unix_ms.is_none_or(|before| teacher.taught_at_unix_ms < before)
             && self.method.is_none_or(|method| method == space.method)
-            && (self.feature_space.is_none() || self.feature_space == space.features)
+            && self
+                .feature_space
+                .as_deref()
+                .is_none_or(|name| name == space.features.as_deref().unwrap_or(""))
     }
 }
 

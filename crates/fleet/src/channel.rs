@@ -1,0 +1,178 @@
+//! The fleet's stream, and how a record travels in it.
+
+use std::time::Duration;
+
+use async_nats::Client;
+use async_nats::jetstream::context::{ContextBuilder, CreateStreamErrorKind, PublishAckFuture};
+use async_nats::jetstream::message::{PublishMessage, StreamMessage};
+use async_nats::jetstream::stream::{Config, DiscardPolicy, RawMessageErrorKind, RetentionPolicy, Stream};
+use async_nats::jetstream::{Context, ErrorCode};
+use farfield_store::MAX_RECORD_BYTES;
+use serde::{Deserialize, Serialize};
+
+use crate::FleetError;
+use crate::error::cannot;
+use crate::subjects::Subjects;
+
+pub const TIMEOUT: Duration = Duration::from_secs(5);
+
+/// Small enough that one message does not hold a weak radio for long.
+const MAX_MESSAGE_BYTES: usize = 64 << 10;
+/// Room for a message's envelope and headers.
+const ENVELOPE_BYTES: usize = 256;
+
+/// A message's payload, in postcard. Other releases read it: add variants only at the end.
+#[derive(Serialize, Deserialize)]
+enum Envelope<'a> {
+    Record(&'a [u8]),
+    /// The sequence numbers of the messages whose payloads, joined, are the record.
+    Parts(Vec<u64>),
+}
+
+/// Names one message. Its time tells it from another that took its number after a loss.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Mark {
+    pub sequence: u64,
+    pub stored_at_unix_ns: i128,
+}
+
+pub struct Channel {
+    pub context: Context,
+    pub stream: Stream,
+    pub subjects: Subjects,
+    /// No message in the stream is larger.
+    pub max_message_bytes: usize,
+}
+
+impl Channel {
+    /// Opens the stream, or creates it.
+    pub async fn open(
+        client: &Client,
+        subjects: &Subjects,
+        replicas: Option<usize>,
+    ) -> Result<Self, FleetError> {
+        let context = ContextBuilder::new().timeout(TIMEOUT).build(client.clone());
+        let config = Config {
+            name: subjects.stream(),
+            subjects: vec![subjects.everything()],
+            num_replicas: replicas.unwrap_or(if client.server_info().cluster.is_some() { 3 } else { 1 }),
+            max_message_size: MAX_MESSAGE_BYTES as i32,
+            discard: DiscardPolicy::New,
+            ..Config::default()
+        };
+        let stream = context.get_or_create_stream(config).await.map_err(|error| {
+            let advice = match error.kind() {
+                CreateStreamErrorKind::JetStreamUnavailable => "; start nats-server with --jetstream",
+                CreateStreamErrorKind::JetStream(e) if lacks_servers(e.error_code()) => {
+                    "; with fewer than three servers up, set fleet.replicas"
+                }
+                _ => "",
+            };
+            FleetError::nats("open the fleet's stream", format!("{error}{advice}"))
+        })?;
+        let config = &stream.cached_info().config;
+        if forgets(config) {
+            let cause =
+                format!("{} is set to drop old messages: remove its limits, or delete it", config.name);
+            return Err(FleetError::nats("use the fleet's stream", cause));
+        }
+        let limit = usize::try_from(config.max_message_size).ok().filter(|&bytes| bytes > 0);
+        let max_message_bytes = limit.unwrap_or(client.max_payload());
+        Ok(Self { context, stream, subjects: subjects.clone(), max_message_bytes })
+    }
+
+    /// How many messages the stream has dropped, and its last. Farfield itself never removes one.
+    pub async fn losses_and_end(&self) -> Result<(u64, Mark), FleetError> {
+        let state = self.stream.get_info().await.map_err(cannot("inspect the fleet's stream"))?.state;
+        let stored_at_unix_ns = state.last_timestamp.unix_timestamp_nanos();
+        let end = Mark { sequence: state.last_sequence, stored_at_unix_ns };
+        Ok((state.last_sequence.saturating_sub(state.messages), end))
+    }
+
+    pub async fn holds(&self, mark: Mark) -> Result<bool, FleetError> {
+        let message = self.fetch(mark.sequence).await?;
+        Ok(message.is_some_and(|message| message.time.unix_timestamp_nanos() == mark.stored_at_unix_ns))
+    }
+
+    /// Sends a record, in parts if need be. `losses` is as last counted.
+    pub async fn send(
+        &self,
+        subject: String,
+        record: &[u8],
+        losses: u64,
+    ) -> Result<PublishAckFuture, FleetError> {
+        let limit = MAX_MESSAGE_BYTES.min(self.max_message_bytes).min(self.context.client().max_payload());
+        let part_bytes = limit.saturating_sub(ENVELOPE_BYTES).max(ENVELOPE_BYTES);
+        let envelope = if record.len() <= part_bytes {
+            Envelope::Record(record)
+        } else {
+            let mut sequences = Vec::new();
+            for part in record.chunks(part_bytes) {
+                let sent = self.publish(self.subjects.parts(), part.into(), losses).await?;
+                sequences.push(sent.await.map_err(cannot("send to the fleet"))?.sequence);
+            }
+            Envelope::Parts(sequences)
+        };
+        self.publish(subject, postcard::to_stdvec(&envelope).expect("envelopes hold plain data"), losses)
+            .await
+    }
+
+    /// The record that a message carries or points to, or else what is wrong with the message.
+    pub async fn unwrap(&self, payload: &[u8]) -> Result<Result<Vec<u8>, &'static str>, FleetError> {
+        let sequences = match postcard::from_bytes(payload) {
+            Ok(Envelope::Record(record)) => return Ok(Ok(record.into())),
+            Ok(Envelope::Parts(sequences)) => sequences,
+            Err(_) => return Ok(Err("it does not decode, and may come from a newer release")),
+        };
+        let mut record = Vec::new();
+        for sequence in sequences {
+            match self.fetch(sequence).await? {
+                Some(part) if part.subject.as_str() != self.subjects.parts() => {
+                    return Ok(Err("a part is wrong"));
+                }
+                Some(part) if record.len() + part.payload.len() > MAX_RECORD_BYTES => {
+                    return Ok(Err("it is too large"));
+                }
+                Some(part) => record.extend(part.payload),
+                None => return Ok(Err("a part is missing")),
+            }
+        }
+        Ok(Ok(record))
+    }
+
+    /// The id lets NATS keep one copy when many nodes send the same. NATS also remembers the ids
+    /// of messages that it has dropped, so each loss starts a new set of ids.
+    async fn publish(
+        &self,
+        subject: String,
+        payload: Vec<u8>,
+        losses: u64,
+    ) -> Result<PublishAckFuture, FleetError> {
+        let id = format!("{losses}-{}", &blake3::hash(&payload).to_hex()[..32]);
+        let message = PublishMessage::build().payload(payload.into()).message_id(id);
+        self.context.send_publish(subject, message).await.map_err(cannot("send to the fleet"))
+    }
+
+    async fn fetch(&self, sequence: u64) -> Result<Option<StreamMessage>, FleetError> {
+        // NATS would call this a bad request, which is retried for ever.
+        if sequence == 0 {
+            return Ok(None);
+        }
+        match self.stream.get_raw_message(sequence).await {
+            Err(error) if error.kind() == RawMessageErrorKind::NoMessageFound => Ok(None),
+            message => message.map(Some).map_err(cannot("read the fleet's stream")),
+        }
+    }
+}
+
+fn lacks_servers(code: ErrorCode) -> bool {
+    code == ErrorCode::INSUFFICIENT_RESOURCES || code == ErrorCode::CLUSTER_NO_PEERS
+}
+
+/// Nodes would refill such a stream without end.
+fn forgets(config: &Config) -> bool {
+    config.retention != RetentionPolicy::Limits
+        || !config.max_age.is_zero()
+        || config.max_messages_per_subject > 0
+        || config.discard == DiscardPolicy::Old && (config.max_bytes > 0 || config.max_messages > 0)
+}

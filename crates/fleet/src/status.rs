@@ -1,0 +1,78 @@
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Status {
+    /// NATS answers, and the fleet's stream is open.
+    pub connected: bool,
+    /// Messages that this node has yet to read, when it last heard.
+    pub lag: u64,
+    /// Changes here that have yet to be seen in the stream.
+    pub outbox: u64,
+    /// Messages that are malformed, or that only a newer release can read.
+    pub set_aside: u64,
+    /// What last went wrong, until the node has caught up again.
+    pub last_error: Option<String>,
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct LaneStatus {
+    pub lag: u64,
+    pub outbox: u64,
+    pub set_aside: u64,
+    pub in_step: bool,
+}
+
+/// Where the fleet's tasks post their state.
+#[derive(Clone, Default)]
+pub struct Board(Arc<Mutex<Posts>>);
+
+#[derive(Default)]
+struct Posts {
+    lanes: BTreeMap<String, LaneStatus>,
+    /// The lanes that have an open consumer.
+    open_lanes: usize,
+    last_error: Option<String>,
+}
+
+impl Board {
+    pub fn status(&self) -> Status {
+        let posts = self.0.lock();
+        let total = |count: fn(&LaneStatus) -> u64| posts.lanes.values().map(count).sum();
+        Status {
+            connected: posts.open_lanes > 0 && posts.open_lanes == posts.lanes.len(),
+            lag: total(|lane| lane.lag),
+            outbox: total(|lane| lane.outbox),
+            set_aside: total(|lane| lane.set_aside),
+            last_error: posts.last_error.clone(),
+        }
+    }
+
+    pub fn post(&self, filter: &str, lane: LaneStatus) {
+        let mut posts = self.0.lock();
+        posts.lanes.insert(filter.into(), lane);
+        if posts.lanes.values().all(|lane| lane.in_step) && posts.last_error.take().is_some() {
+            tracing::info!("in step with the fleet again");
+        }
+    }
+
+    pub fn lane_opened(&self) {
+        self.0.lock().open_lanes += 1;
+    }
+
+    pub fn all_closed(&self) {
+        let mut posts = self.0.lock();
+        posts.open_lanes = 0;
+        posts.lanes.values_mut().for_each(|lane| lane.in_step = false);
+    }
+
+    /// Logs an error once, however often it repeats.
+    pub fn fail(&self, error: impl ToString) {
+        let error = error.to_string();
+        if self.0.lock().last_error.replace(error.clone()).as_ref() != Some(&error) {
+            tracing::warn!(error, "sharing is held up; this node keeps learning and answering");
+        }
+    }
+}
