@@ -1,4 +1,4 @@
-//! The paper's method through the pipeline, at each SIMD level: `cargo bench -p farfield-terrain --bench paper`.
+//! The paper's method through the pipeline, at each SIMD level: `cargo bench -p farfield-terrain --bench paper [LEVEL]`.
 
 use std::hint::black_box;
 use std::time::Instant;
@@ -57,6 +57,7 @@ fn memory(paper: &Paper, scene: &Scene, models: u32) -> Memory {
 
 fn main() {
     let paper = Paper::new(Params::default()).unwrap();
+    let only = std::env::args().skip(1).find(|argument| !argument.starts_with('-')).unwrap_or_default();
     let cases = [
         ("colour", colour(320, 240), 100),
         ("colour", colour(320, 240), 2000),
@@ -75,7 +76,7 @@ fn main() {
         let memory = memory(&paper, &scene, models);
         let train_ms = best_ms(|| paper.train(&scene, Cpu::best()));
         println!("{width}x{height} {name}, {models} models, K = {K}; training takes {train_ms:.2} ms");
-        for (level, cpu) in Cpu::levels() {
+        for (level, cpu) in Cpu::levels().into_iter().filter(|(level, _)| level.contains(&only)) {
             let job = Job {
                 memory: &memory,
                 selection: Selection::Best { k: K, last_served: &[] },

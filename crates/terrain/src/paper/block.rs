@@ -5,6 +5,7 @@ use std::ops::Range;
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch, f32x4};
 
+use super::lanes::store;
 use super::windows::{SLACK, Slider, Window};
 use crate::samples::{Point, read_features};
 use crate::{Appearance, FeatureImage};
@@ -120,9 +121,10 @@ fn transpose<S: Simd>(
                 let (bd_low, bd_high) = b.interleave(f32x4::from_slice(simd, &corner[3 * depth..][..4]));
                 let ((first, second), (third, fourth)) =
                     (ac_low.interleave(bd_low), ac_high.interleave(bd_high));
-                for (row, turned) in rows.iter_mut().zip([first, second, third, fourth]) {
-                    turned.store_slice(&mut row.0[lane + cell..][..4]);
-                }
+                store(first, &mut rows[0].0[lane + cell..], 0);
+                store(second, &mut rows[1].0[lane + cell..], 0);
+                store(third, &mut rows[2].0[lane + cell..], 0);
+                store(fourth, &mut rows[3].0[lane + cell..], 0);
             }
         }
         for (feature, row) in rows.iter_mut().enumerate().skip(turned) {
