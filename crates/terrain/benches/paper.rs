@@ -1,23 +1,14 @@
 //! The paper's method through the pipeline, at each SIMD level: `cargo bench -p farfield-terrain --bench paper [LEVEL]`.
 
-use std::hint::black_box;
-use std::time::Instant;
+mod timing;
 
 use farfield_terrain::paper::{Model, Paper, Params};
 use farfield_terrain::pipeline::{Job, Learning, Pipeline, Selection};
 use farfield_terrain::*;
 use fastrand::Rng;
+use timing::best_ms;
 
 const K: usize = 20;
-
-fn best_ms<T>(mut work: impl FnMut() -> T) -> f64 {
-    let once = |_| {
-        let start = Instant::now();
-        black_box(work());
-        start.elapsed().as_secs_f64() * 1e3
-    };
-    (0..20).map(once).fold(f64::INFINITY, f64::min)
-}
 
 fn labels(width: usize, height: usize) -> Raster<'static, u8> {
     Raster::from_fn(width, height, |x, y| if y < height / 2 { UNKNOWN } else { 1 + (2 * x / width) as u8 })
@@ -42,14 +33,13 @@ fn features(width: usize, height: usize, depth: usize, floats: bool) -> Appearan
     Appearance::Features(FeatureImage { space: "bench".into(), width, height, depth, values })
 }
 
-/// One learned model under many names, since a model's cost does not depend on its numbers. Its
-/// last four bytes are a float that the paper's combination never reads.
+/// One learned model with its obstacle densities redrawn, since learning 10,000 would take minutes.
 fn memory(paper: &Paper, scene: &Scene, models: u32) -> Memory {
     let learned = paper.train(scene, Cpu::best()).unwrap();
     let mut body = postcard::to_stdvec(learned.known.model::<Model>().unwrap()).unwrap();
-    let mut memory = Memory::default();
-    for n in 0..models {
-        *body.last_chunk_mut().unwrap() = (n as f32).to_le_bytes();
+    let (mut memory, mut rng) = (Memory::default(), Rng::with_seed(2));
+    for _ in 0..models {
+        rng.fill(&mut body.last_chunk_mut::<35>().unwrap()[..30]);
         memory.insert(Known::encode(paper.space_of(scene), postcard::from_bytes::<Model>(&body).unwrap()).0);
     }
     memory

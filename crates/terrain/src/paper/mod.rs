@@ -23,6 +23,7 @@ use fastrand::Rng;
 use block::Block;
 pub use model::Model;
 pub use params::Params;
+pub(crate) use params::within;
 use project::{Slots, project};
 pub use rules::{Combination, Rules};
 use score::Exam;

@@ -1,1 +1,214 @@
-//! Grudic's one-class path model.
+//! Grudic's path labelling: a one-class model of the ground just ahead, which needs no obstacle.
+//!
+//! It marks what looks like that ground and says nothing of the rest, so its obstacle confidence is zero.
+
+mod cells;
+mod fit;
+mod kernel;
+mod model;
+mod params;
+mod patch;
+#[cfg(test)]
+mod tests;
+
+use std::cell::OnceCell;
+
+use nalgebra::DMatrix;
+
+use cells::{Block, Cells, LANES, STEP_PX, WINDOW_DEPTH, WINDOW_PX};
+use kernel::Workspace;
+pub use model::Model;
+pub use params::{Distance, Params};
+use patch::{Patch, thinned};
+
+use crate::{Appearance, Confidence, Cpu, Method, MethodName, Raster, Scene, Space, Unteachable, Voter};
+
+/// How many models answer unless a request says otherwise. Each costs as much as a frame of the paper's.
+pub const DEFAULT_K: usize = 1;
+
+const MIN_SAMPLES: usize = 24;
+const MAX_SAMPLES: usize = 512;
+
+/// The path method, with checked parameters.
+#[derive(Clone, Debug)]
+pub struct Path {
+    params: Params,
+}
+
+pub struct View<'a> {
+    cells: Cells<'a>,
+    patch: Patch,
+    /// Blocks of path and of what is not, with how many cells each holds.
+    exam: OnceCell<[(Block, usize); 2]>,
+    appearance: &'a Appearance<'a>,
+    cpu: Cpu,
+}
+
+impl Path {
+    /// The error names the parameter, with the expected and found values.
+    pub fn new(params: Params) -> Result<Self, String> {
+        params.check()?;
+        Ok(Self { params })
+    }
+
+    pub fn with_distance(&self, distance: Distance) -> Self {
+        Self { params: Params { distance, ..self.params } }
+    }
+
+    /// The distance that lets in the wanted share of held-out path, or less if obstacles crowd in before it.
+    fn threshold(&self, mut path: Vec<f32>, mut obstacles: Vec<f32>) -> f32 {
+        path.sort_unstable_by(f32::total_cmp);
+        obstacles.sort_unstable_by(f32::total_cmp);
+        let merit = |&kept: &usize| {
+            let let_in = obstacles.partition_point(|&distance| distance <= path[kept]);
+            (kept * obstacles.len().max(1)) as i64 - (let_in * path.len()) as i64
+        };
+        let most = (self.params.recall * path.len() as f32).ceil() as usize;
+        // A flat patch has no distances to speak of; 1 is a single standard deviation.
+        (0..most).max_by_key(merit).map_or(1.0, |kept| path[kept].max(1.0))
+    }
+}
+
+impl View<'_> {
+    /// Calls `visit` with each block of these cells, and how many it holds.
+    fn for_each_block(cells: &Cells, chosen: &[usize], mut visit: impl FnMut(&Block, usize)) {
+        let mut block = Block::new();
+        for chosen in chosen.chunks(LANES) {
+            cells.read(chosen, &mut block);
+            visit(&block, chosen.len());
+        }
+    }
+
+    fn distances(&self, model: &Model, chosen: &[usize]) -> Vec<f32> {
+        let (mut workspace, mut distances) = (Workspace::default(), Vec::new());
+        Self::for_each_block(&self.cells, &thinned(chosen, MAX_SAMPLES), |block, count| {
+            distances.extend(&workspace.distances(self.cpu.level, model, block)[..count]);
+        });
+        distances
+    }
+
+    /// With no obstacle labelled, the upper half of the view stands in, or a model that takes
+    /// everything for path would always score best.
+    fn exam(&self) -> &[(Block, usize); 2] {
+        self.exam.get_or_init(|| {
+            let upper_half: Vec<usize> = (0..(self.cells.columns * self.cells.rows).div_ceil(2)).collect();
+            let others = if self.patch.obstacles.is_empty() { &upper_half } else { &self.patch.obstacles };
+            [&self.patch.path, others].map(|cells| {
+                let (mut block, mut cells) = (Block::new(), cells.clone());
+                // Even steps could all land in one column.
+                fastrand::Rng::with_seed(0).shuffle(&mut cells);
+                cells.truncate(LANES);
+                self.cells.read(&cells, &mut block);
+                (block, cells.len())
+            })
+        })
+    }
+}
+
+impl Method for Path {
+    type Model = Model;
+    type View<'a> = View<'a>;
+
+    fn space(&self, appearance: &Appearance) -> Space {
+        let distance = self.params.distance;
+        let (features, depth, settings) = match appearance {
+            Appearance::Colour(_) => {
+                (None, WINDOW_DEPTH, format!("distance={distance} window={WINDOW_PX}x{WINDOW_PX}"))
+            }
+            Appearance::Features(grid) => {
+                (Some(grid.space.clone()), grid.depth, format!("distance={distance}"))
+            }
+        };
+        Space { method: MethodName::Path, features, depth: depth as u32, settings }
+    }
+
+    fn view<'a>(&self, scene: &Scene<'a>, cpu: Cpu) -> View<'a> {
+        let cells = Cells::new(cpu.level, scene.appearance);
+        let patch = Patch::ahead(&cells, scene.labels, self.params.patch_share);
+        View { cells, patch, exam: OnceCell::new(), appearance: scene.appearance, cpu }
+    }
+
+    /// The mean of two shares: of the path that a model lets in, and of the rest that it keeps out.
+    fn score(&self, view: &View, models: &[&Model]) -> Option<Vec<f32>> {
+        let mut workspace = Workspace::default();
+        let score = |model: &&Model| {
+            let [path, others] = view.exam().each_ref().map(|(block, count)| {
+                let distances = workspace.distances(view.cpu.level, model, block);
+                distances[..*count].iter().filter(|&&distance| distance <= model.threshold).count() as f32
+                    / *count as f32
+            });
+            path.midpoint(1.0 - others)
+        };
+        (!view.patch.path.is_empty()).then(|| models.iter().map(score).collect())
+    }
+
+    fn explains(&self, _: &View, voters: &[Voter<Model>]) -> bool {
+        voters.first().and_then(|best| best.score).is_some_and(|score| score >= self.params.learn_below_score)
+    }
+
+    fn learn(&self, view: &View) -> Result<Model, Unteachable> {
+        let found = view.patch.path.len();
+        if found < MIN_SAMPLES {
+            let unit = match view.appearance {
+                Appearance::Colour(_) => format!("squares of {STEP_PX}x{STEP_PX} pixels"),
+                Appearance::Features(_) => "cells".into(),
+            };
+            return Err(Unteachable(format!(
+                "learning a path needs {MIN_SAMPLES} {unit} of ground, but there are {found}"
+            )));
+        }
+        let (fitted, held_out) = view.patch.split();
+        let fitted = thinned(&fitted, MAX_SAMPLES);
+        let (mut samples, mut first) = (DMatrix::zeros(fitted.len(), view.cells.depth()), 0);
+        View::for_each_block(&view.cells, &fitted, |block, count| {
+            samples
+                .rows_mut(first, count)
+                .copy_from(&DMatrix::from_fn(count, block.len(), |lane, row| block[row].0[lane].into()));
+            first += count;
+        });
+        let mut model = fit::fit(samples, self.params.distance, view.cells.resolution());
+        model.threshold =
+            self.threshold(view.distances(&model, &held_out), view.distances(&model, &view.patch.obstacles));
+        match model.threshold.is_finite() {
+            true => Ok(model),
+            false => Err(Unteachable("the ground just ahead is too varied to be one path".into())),
+        }
+    }
+
+    /// Confidence falls from 1 at the patch's mean to a half at the threshold. The surest voter decides.
+    fn evaluate(&self, view: &View, voters: &[Voter<Model>]) -> Confidence {
+        let (cells, level, columns) = (&view.cells, view.cpu.level, view.cells.columns);
+        let mut ground = vec![0u8; columns * cells.rows];
+        let band = view.cpu.band_rows(cells.rows) * columns;
+        view.cpu.in_parallel(ground.chunks_mut(band).enumerate(), |(n, ground)| {
+            let (chosen, mut workspace): (Vec<usize>, _) =
+                ((n * band..n * band + ground.len()).collect(), Workspace::default());
+            let mut answers = ground.chunks_mut(LANES);
+            View::for_each_block(cells, &chosen, |block, _| {
+                let answers = answers.next().unwrap_or_default();
+                for Voter { model, .. } in voters {
+                    for (answer, distance) in answers.iter_mut().zip(workspace.distances(level, model, block))
+                    {
+                        let share = distance / model.threshold;
+                        *answer = (*answer).max(if share <= 1.0 { (255.0 - 127.0 * share) as u8 } else { 0 });
+                    }
+                }
+            });
+        });
+        let (width, height) = view.appearance.size();
+        let ground = match view.appearance {
+            Appearance::Features(_) => ground,
+            Appearance::Colour(_) => {
+                let mut pixels = Vec::with_capacity(width * height);
+                for (row, cells) in ground.chunks(columns).enumerate() {
+                    let line: Vec<u8> = cells.iter().flat_map(|&cell| [cell; STEP_PX]).collect();
+                    (row * STEP_PX..height)
+                        .take(STEP_PX)
+                        .for_each(|_| pixels.extend_from_slice(&line[..width]));
+                }
+                pixels
+            }
+        };
+        Confidence { ground: Raster::new(width, height, ground), obstacle: Raster::filled(width, height, 0) }
+    }
+}
