@@ -1,1 +1,51 @@
-//! A seeded outdoor world that renders stereo, depth and truth.
+//! A seeded outdoor world that renders stereo, depth and truth, for the demo and the tests.
+//!
+//! The world's frame has x along the trail, y to its left and z up, in metres.
+//!
+//! ```
+//! use farfield_sim::{Material, Rig, Thing, World};
+//!
+//! let world = World::open(7).with(Thing::bale(20.0, -1.0));
+//! let shot = world.shoot(&Rig { pitch_deg: 10.0, ..Rig::new(160, 120) });
+//! assert!(shot.materials.pixels().contains(&Material::Bale));
+//! ```
+
+mod drive;
+mod noise;
+mod paint;
+mod relief;
+mod render;
+mod rig;
+mod shot;
+mod thing;
+mod world;
+
+pub use drive::Drive;
+pub use paint::{Light, Material};
+pub use relief::Relief;
+pub use rig::Rig;
+pub use shot::Shot;
+pub use thing::Thing;
+pub use world::World;
+
+type Vector = nalgebra::Vector3<f32>;
+
+/// `direction` has unit length.
+#[derive(Clone, Copy)]
+struct Ray {
+    origin: Vector,
+    direction: Vector,
+}
+
+impl Ray {
+    fn at(&self, distance_m: f32) -> Vector {
+        self.origin + self.direction * distance_m
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Hit {
+    distance_m: f32,
+    normal: Vector,
+    material: Material,
+}

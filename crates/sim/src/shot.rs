@@ -1,0 +1,45 @@
+use farfield_terrain::geometry::Camera;
+use farfield_terrain::{OBSTACLE, Raster, Rgb, UNKNOWN};
+
+use crate::Material;
+
+/// One moment of a [`Rig`](crate::Rig). All but `right` are from the left camera.
+#[derive(Clone, Debug)]
+pub struct Shot {
+    pub left: Raster<'static, Rgb>,
+    pub right: Raster<'static, Rgb>,
+    /// Exact, at any range. Zero in the sky.
+    pub depth_m: Raster<'static, f32>,
+    pub materials: Raster<'static, Material>,
+    pub camera: Camera,
+}
+
+impl Shot {
+    /// The whole image's labels. The sky is unknown.
+    pub fn truth(&self) -> Raster<'static, u8> {
+        self.materials.map(Material::truth)
+    }
+
+    /// The truth within the near range, as perfect geometry would label it.
+    pub fn near_truth(&self) -> Raster<'static, u8> {
+        self.by_range(|material, is_far| if is_far { UNKNOWN } else { material.truth() })
+    }
+
+    /// The truth beyond the near range.
+    pub fn far_truth(&self) -> Raster<'static, u8> {
+        self.by_range(|material, is_far| if is_far { material.truth() } else { UNKNOWN })
+    }
+
+    /// [`OBSTACLE`] on the bales beyond the near range, and unknown elsewhere.
+    pub fn far_bales(&self) -> Raster<'static, u8> {
+        self.by_range(
+            |material, is_far| if is_far && material == Material::Bale { OBSTACLE } else { UNKNOWN },
+        )
+    }
+
+    fn by_range(&self, label: impl Fn(Material, bool) -> u8) -> Raster<'static, u8> {
+        let is_far = |depth_m: f32| self.camera.near_range_m.is_some_and(|near_m| depth_m > near_m);
+        let (width, height) = self.materials.size();
+        Raster::from_fn(width, height, |x, y| label(self.materials.at(x, y), is_far(self.depth_m.at(x, y))))
+    }
+}

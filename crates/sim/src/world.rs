@@ -1,0 +1,73 @@
+use crate::noise::Noise;
+use crate::render::render;
+use crate::{Light, Relief, Rig, Shot, Thing};
+
+#[derive(Clone, Debug)]
+pub struct World {
+    pub light: Light,
+    pub relief: Relief,
+    pub things: Vec<Thing>,
+    pub(crate) seed: u64,
+    pub(crate) noise: Noise,
+}
+
+impl World {
+    /// Grass, a trail and the sky.
+    pub fn open(seed: u64) -> Self {
+        Self {
+            light: Light::default(),
+            relief: Relief::Level,
+            things: Vec::new(),
+            seed,
+            noise: Noise::new(seed),
+        }
+    }
+
+    /// The same, between hedges and woods that keep 9 m or more from the trail.
+    pub fn meadow(seed: u64) -> Self {
+        let mut random = fastrand::Rng::with_seed(seed);
+        let mut between = |least: f32, most: f32| least + (most - least) * random.f32();
+        let mut world = Self::open(seed);
+        for step in 0..60 {
+            let (x_m, side) = (2.3 * step as f32, if step % 2 == 0 { 1.0 } else { -1.0 });
+            world.things.push(Thing::shrub(
+                x_m + between(0.0, 3.0),
+                side * between(11.5, 19.0),
+                between(1.0, 2.8),
+            ));
+            world.things.extend(Thing::tree(
+                x_m + between(5.0, 9.0),
+                side * between(21.0, 40.0),
+                between(6.0, 12.0),
+            ));
+            let y_m = 3.0 * step as f32 - 90.0;
+            world.things.push(Thing::shrub(between(135.0, 145.0), y_m, between(3.0, 6.0)));
+            world.things.extend(Thing::tree(between(145.0, 175.0), y_m, between(8.0, 15.0)));
+        }
+        world
+    }
+
+    pub fn with(mut self, thing: Thing) -> Self {
+        self.things.push(thing);
+        self
+    }
+
+    pub fn on(self, relief: Relief) -> Self {
+        Self { relief, ..self }
+    }
+
+    pub fn lit(self, light: Light) -> Self {
+        Self { light, ..self }
+    }
+
+    pub fn shoot(&self, rig: &Rig) -> Shot {
+        let (left, right) = (render(self, rig, 0.0), render(self, rig, rig.baseline_m));
+        Shot {
+            left: left.map(|pixel| pixel.colour),
+            right: right.map(|pixel| pixel.colour),
+            depth_m: left.map(|pixel| pixel.depth_m),
+            materials: left.map(|pixel| pixel.material),
+            camera: rig.camera(),
+        }
+    }
+}
