@@ -92,6 +92,20 @@ impl<'a> NearField<'a> {
         }
     }
 
+    /// The row of the ground's horizon in the middle column, as a share of the image's height: 0 at
+    /// the top and 1 at the bottom. From the fitted plane, or with no range from the mounting.
+    pub fn horizon(&self) -> Option<f32> {
+        let View { pinhole, ground, .. } = self.view.filter(|_| !self.is_blocked())?;
+        let (down, (width, height)) = (ground.plane.down, pinhole.size);
+        let ray_y = -(down.x * pinhole.ray((width as f32 - 1.0) / 2.0, 0.0).x + down.z) / down.y;
+        let share = (ray_y * pinhole.focal_px[1] + pinhole.centre_px[1] + 0.5) / height as f32;
+        (share.is_finite() && down.y > 0.0).then_some(share)
+    }
+
+    pub(super) fn is_blocked(&self) -> bool {
+        self.measured.as_ref().is_some_and(|measured| measured.blocked)
+    }
+
     /// Makes an answer follow geometry, and the caller's labels on top of it. When something other
     /// than ground fills the view, no pixel is left as ground on its looks alone.
     pub fn impose(&self, confidence: &mut Confidence) {
@@ -104,8 +118,7 @@ impl<'a> NearField<'a> {
                 label => u8::from(label == class) * u8::MAX,
             }
         };
-        let blocked = self.measured.as_ref().is_some_and(|measured| measured.blocked);
-        paint(&mut confidence.ground, &kinds, follow(GROUND, if blocked { 0 } else { u8::MAX }));
+        paint(&mut confidence.ground, &kinds, follow(GROUND, if self.is_blocked() { 0 } else { u8::MAX }));
         paint(&mut confidence.obstacle, &kinds, follow(OBSTACLE, u8::MAX));
     }
 

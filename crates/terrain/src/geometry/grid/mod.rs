@@ -102,7 +102,7 @@ pub fn cost_grid(near: &NearField, confidence: &Confidence, spec: &GridSpec, cpu
     let placing = Placing::of(view);
     let sight = sight::of(near, view, confidence, cpu);
     let shadows = obstacles::mark(&mut grid, &sight, view, near.measured.as_ref(), &placing, cpu);
-    if near.measured.as_ref().is_none_or(|measured| !measured.blocked) {
+    if !near.is_blocked() {
         cells::fill(&mut grid, &sight, &shadows, view, &placing, cpu);
     }
     grid
