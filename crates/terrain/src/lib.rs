@@ -16,12 +16,15 @@ mod memory;
 mod method;
 mod methods;
 mod model;
+mod observation;
 mod raster;
 mod scene;
 
 pub use cpu::Cpu;
 pub use memory::Memory;
 pub use method::{Confidence, Method, Unteachable, Voter};
+pub use methods::{MethodParams, Methods};
 pub use model::{BadModel, Known, MethodName, Model, ModelId, Space};
+pub use observation::Observation;
 pub use raster::{Raster, Rgb};
 pub use scene::{Appearance, FeatureImage, FeatureValues, GROUND, OBSTACLE, Scene, UNKNOWN};

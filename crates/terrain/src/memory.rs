@@ -1,8 +1,13 @@
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 use imbl::{OrdMap, OrdSet, Vector};
 
 use crate::{Known, ModelId, Space};
+
+/// Keeps pruning linear. Ids are hashes, so the first models kept are a fair sample, and the large
+/// crowds of lookalikes, which are what pruning is for, are among them.
+const COMPARED_WITH: usize = 2000;
 
 /// A set of models and of permanent deletion marks. A clone is a snapshot, and costs nothing.
 #[derive(Clone, Default)]
@@ -29,7 +34,7 @@ impl Memory {
     /// Marks these ids for good, whether or not their models have arrived. Takes one pass over
     /// each shelf that loses a model, so delete in batches.
     pub fn delete(&mut self, ids: impl IntoIterator<Item = ModelId>) {
-        let mut touched = std::collections::BTreeSet::new();
+        let mut touched = BTreeSet::new();
         for id in ids {
             self.deleted.insert(id);
             touched.extend(self.by_id.remove(&id).map(|known| known.space.clone()));
@@ -59,6 +64,24 @@ impl Memory {
     /// Each space that has models, and how many.
     pub fn spaces(&self) -> impl Iterator<Item = (&Space, usize)> {
         self.shelves.iter().map(|(space, shelf)| (space, shelf.len()))
+    }
+
+    /// The models that another [covers](crate::Model::covers).
+    ///
+    /// A model gives way only to one of a lower id, so nodes that prune at the same time, with the
+    /// radio down, cannot delete two lookalikes in each other's favour.
+    pub fn redundant(&self) -> Vec<ModelId> {
+        let mut kept = HashMap::<&Space, Vec<&Known>>::new();
+        let mut redundant = Vec::new();
+        for known in self.by_id.values() {
+            let kept = kept.entry(&known.space).or_default();
+            if kept.iter().any(|keeper| keeper.covers(known)) {
+                redundant.push(known.id);
+            } else if kept.len() < COMPARED_WITH {
+                kept.push(known);
+            }
+        }
+        redundant
     }
 
     pub fn len(&self) -> usize {

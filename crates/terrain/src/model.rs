@@ -26,6 +26,17 @@ pub enum MethodName {
     Path,
 }
 
+/// As users know it.
+impl fmt::Display for MethodName {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(match self {
+            Self::Paper => "paper",
+            Self::Adaptive => "default",
+            Self::Path => "path",
+        })
+    }
+}
+
 /// Models meet only the frames, and each other, of their own space.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Space {
@@ -36,6 +47,15 @@ pub struct Space {
     pub depth: u32,
     /// Any other setting that changes what a feature means, such as `bins=5 window=7x7`.
     pub settings: String,
+}
+
+impl fmt::Display for Space {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let features =
+            self.features.as_ref().map_or("colour images".into(), |name| format!("features {name:?}"));
+        let details = format!("depth={} {}", self.depth, self.settings);
+        write!(f, "the {} method on {features} ({})", self.method, details.trim_end())
+    }
 }
 
 /// A hash of a model's bytes, so every node gives one model one name.
@@ -77,8 +97,24 @@ pub enum BadModel {
     Unusable(String),
 }
 
+/// A [`Model`] with its type hidden.
+pub trait AnyModel: Any + Send + Sync {
+    fn bytes_in(&self, space: &Space) -> Vec<u8>;
+    fn covers_any(&self, other: &dyn Any) -> bool;
+}
+
+impl<M: Model> AnyModel for M {
+    fn bytes_in(&self, space: &Space) -> Vec<u8> {
+        postcard::to_stdvec(&(space, self)).expect("models hold only plain data")
+    }
+
+    fn covers_any(&self, other: &dyn Any) -> bool {
+        other.downcast_ref().is_some_and(|other| self.covers(other))
+    }
+}
+
 /// An immutable model of any method, with its name and space.
-pub struct Known<M: ?Sized = dyn Any + Send + Sync> {
+pub struct Known<M: ?Sized = dyn AnyModel> {
     pub id: ModelId,
     pub space: Space,
     model: M,
@@ -87,7 +123,7 @@ pub struct Known<M: ?Sized = dyn Any + Send + Sync> {
 impl Known {
     /// The model, and the bytes that [`Known::decode`] reads and its id is the hash of.
     pub fn encode<M: Model>(space: Space, model: M) -> (Arc<Self>, Vec<u8>) {
-        let bytes = postcard::to_stdvec(&(&space, &model)).expect("models hold only plain data");
+        let bytes = model.bytes_in(&space);
         (Arc::new(Known { id: ModelId::of(&bytes), space, model }), bytes)
     }
 
@@ -105,7 +141,15 @@ impl Known {
 
     /// `None` if another method made it.
     pub fn model<M: Model>(&self) -> Option<&M> {
-        self.model.downcast_ref()
+        (&self.model as &dyn Any).downcast_ref()
+    }
+
+    pub fn to_bytes(&self) -> Vec<u8> {
+        self.model.bytes_in(&self.space)
+    }
+
+    pub(crate) fn covers(&self, other: &Self) -> bool {
+        self.model.covers_any(&other.model)
     }
 }
 

@@ -4,7 +4,7 @@
 
 use std::sync::Arc;
 
-use crate::{Confidence, Cpu, Known, Memory, Method, ModelId, Scene, Space, Unteachable, Voter};
+use crate::{Appearance, Confidence, Cpu, Known, Memory, Method, ModelId, Scene, Space, Unteachable, Voter};
 
 #[derive(Clone, Debug, Default)]
 pub enum Learning {
@@ -68,7 +68,7 @@ pub enum Stage {
 
 /// The pipeline over any [`Method`], with its types hidden.
 pub trait Pipeline: Send + Sync {
-    fn space_of(&self, scene: &Scene) -> Space;
+    fn space_of(&self, appearance: &Appearance) -> Space;
 
     fn train(&self, scene: &Scene, cpu: Cpu) -> Result<Learned, Unteachable>;
 
@@ -90,21 +90,21 @@ pub struct Job<'a> {
 type Candidate<'a> = Ranked<&'a Arc<Known>>;
 
 impl<M: Method + Send + Sync> Pipeline for M {
-    fn space_of(&self, scene: &Scene) -> Space {
-        self.space(scene.appearance)
+    fn space_of(&self, appearance: &Appearance) -> Space {
+        self.space(appearance)
     }
 
     fn train(&self, scene: &Scene, cpu: Cpu) -> Result<Learned, Unteachable> {
-        learn(self, &self.view(scene, cpu), self.space_of(scene))
+        learn(self, &self.view(scene, cpu), self.space(scene.appearance))
     }
 
     fn rank(&self, scene: &Scene, memory: &Memory, limit: usize, cpu: Cpu) -> Vec<Ranked> {
         let selection = Selection::Best { k: limit, last_served: &[] };
-        owned(select(self, &self.view(scene, cpu), &self.space_of(scene), memory, &selection))
+        owned(select(self, &self.view(scene, cpu), &self.space(scene.appearance), memory, &selection))
     }
 
     fn classify(&self, scene: &Scene, job: Job, on_stage: &mut dyn FnMut(Stage)) -> Outcome {
-        let (space, view) = (self.space_of(scene), self.view(scene, job.cpu));
+        let (space, view) = (self.space(scene.appearance), self.view(scene, job.cpu));
         on_stage(Stage::Features);
 
         let mut chosen = select(self, &view, &space, job.memory, &job.selection);

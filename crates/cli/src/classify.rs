@@ -1,0 +1,168 @@
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, bail, ensure};
+use farfield_client::proto;
+use farfield_files::codec;
+use farfield_terrain::{Confidence, Raster, picture};
+use serde_json::json;
+use tokio::task::JoinHandle;
+
+use crate::inputs::Inputs;
+use crate::output::Output;
+use crate::remote::{Learning, Remote, Target};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Where to write NAME.terrain.png (green ground, red obstacle, dark unknown) and the raw
+    /// confidences, NAME.ground.png and NAME.obstacle.png
+    #[arg(long, short, default_value = "farfield-output", value_name = "DIR")]
+    out: PathBuf,
+    /// When to add a model to the memory
+    #[arg(long, value_enum, default_value_t = Learning::AsNeeded)]
+    learning: Learning,
+    /// How many models vote [default: the server's K]
+    #[arg(long, short)]
+    k: Option<u32>,
+    /// Use exactly this model; may be repeated
+    #[arg(long = "model", value_name = "ID")]
+    models: Vec<String>,
+    /// Also write NAME.overlay.png, the result over the image
+    #[arg(long)]
+    overlay: bool,
+    /// Also write NAME.near.png, the near-field labels that were used
+    #[arg(long)]
+    near_labels: bool,
+    /// Also write the cost grid: NAME.grid.png to look at, and its cells in NAME.grid.json
+    #[arg(long)]
+    cost_grid: bool,
+    /// The side of a grid cell [default: 0.25]
+    #[arg(long, requires = "cost_grid", value_name = "METRES")]
+    grid_resolution: Option<f32>,
+    /// How far ahead the grid reaches [default: 50]
+    #[arg(long, requires = "cost_grid", value_name = "METRES")]
+    grid_length: Option<f32>,
+    /// How wide the grid is [default: 50]
+    #[arg(long, requires = "cost_grid", value_name = "METRES")]
+    grid_width: Option<f32>,
+    #[command(flatten)]
+    target: Target,
+    #[command(flatten)]
+    inputs: Inputs,
+    #[command(flatten)]
+    remote: Remote,
+}
+
+pub async fn run(args: Args, out: Output) -> anyhow::Result<()> {
+    let frames = args.inputs.open()?;
+    require_distinct_names(&frames.drive.images)?;
+    let request = proto::ClassifyRequest {
+        path_distance: args.target.path_distance(),
+        memory: args.target.memory,
+        method: args.target.method as i32,
+        robot: args.target.robot,
+        learning: args.learning as i32,
+        k: args.k.unwrap_or_default(),
+        model_ids: args.models,
+        return_overlay: args.overlay,
+        return_near_labels: args.near_labels,
+        cost_grid: args.cost_grid.then_some(proto::CostGridSpec {
+            resolution_m: args.grid_resolution.unwrap_or_default(),
+            length_m: args.grid_length.unwrap_or_default(),
+            width_m: args.grid_width.unwrap_or_default(),
+        }),
+        ..proto::ClassifyRequest::default()
+    };
+    std::fs::create_dir_all(&args.out).with_context(|| args.out.display().to_string())?;
+
+    let mut stream = args.remote.client()?.stream();
+    // One reply's pictures are written while the server works on the next frame.
+    let mut writing: Option<JoinHandle<anyhow::Result<()>>> = None;
+    let send = async |image: &Path, frame| {
+        let reply = stream.classify(proto::ClassifyRequest { frame: Some(frame), ..request.clone() }).await?;
+        let (report, stem) = ((describe(&reply), reply.summary.clone()), args.out.join(stem(image)));
+        if let Some(previous) =
+            writing.replace(tokio::task::spawn_blocking(move || write_pictures(&stem, &reply)))
+        {
+            previous.await??;
+        }
+        Ok(report)
+    };
+    let sent = frames.for_each(out, send).await;
+    if let Some(last) = writing {
+        last.await??;
+        eprintln!("Pictures are in {}", args.out.display());
+    }
+    sent
+}
+
+fn stem(image: &Path) -> &std::ffi::OsStr {
+    image.file_stem().unwrap_or_default()
+}
+
+fn require_distinct_names(images: &[PathBuf]) -> anyhow::Result<()> {
+    let mut seen = HashMap::new();
+    for image in images {
+        if let Some(other) = seen.insert(stem(image), image).filter(|other| *other != image) {
+            bail!("the results of {} and {} would have the same name", other.display(), image.display());
+        }
+    }
+    Ok(())
+}
+
+fn describe(reply: &proto::ClassifyResponse) -> serde_json::Value {
+    let lesson = reply.lesson.as_ref().map(|lesson| {
+        let result = lesson.result().as_str_name().trim_start_matches("RESULT_").to_lowercase();
+        json!({"result": result, "model_id": lesson.model_id, "reason": lesson.reason})
+    });
+    json!({"summary": reply.summary, "models": reply.models, "lesson": lesson, "plane": reply.plane, "timings": reply.timings})
+}
+
+/// A MONO8 image of a reply.
+pub fn plane(image: &Option<proto::Image>) -> anyhow::Result<Raster<'static, u8>> {
+    let image = image.as_ref().context("the reply lacks an image")?;
+    let (width, height) = codec::check_size(image.width, image.height)?;
+    ensure!(image.data.len() == width * height, "the reply's image is not {width}x{height} MONO8");
+    Ok(Raster::new(width, height, image.data.to_vec()))
+}
+
+pub fn confidence(reply: &proto::ClassifyResponse) -> anyhow::Result<Confidence> {
+    Ok(Confidence { ground: plane(&reply.ground)?, obstacle: plane(&reply.obstacle)? })
+}
+
+/// Writes everything that the reply holds, as `STEM.KIND`.
+pub fn write_pictures(stem: &Path, reply: &proto::ClassifyResponse) -> anyhow::Result<()> {
+    let write = |kind: &str, bytes: &[u8]| {
+        let path = stem.with_added_extension(kind);
+        std::fs::write(&path, bytes).with_context(|| path.display().to_string())
+    };
+    let confidence = confidence(reply)?;
+    write("terrain.png", &codec::encode_colour_png(&picture::confidence(&confidence)))?;
+    write("ground.png", &codec::encode_grey_png(&confidence.ground))?;
+    write("obstacle.png", &codec::encode_grey_png(&confidence.obstacle))?;
+    if let Some(overlay) = &reply.overlay {
+        write("overlay.png", &overlay.data)?;
+    }
+    if reply.near_labels.is_some() {
+        write("near.png", &codec::encode_colour_png(&picture::labels(&plane(&reply.near_labels)?)))?;
+    }
+    if let Some(proto::CostGrid { width, height, resolution_m, origin_x_m, origin_y_m, data }) =
+        &reply.cost_grid
+    {
+        let data: &[i8] = bytemuck::cast_slice(data);
+        write("grid.png", &codec::encode_colour_png(&picture::cost_grid(data, *width as usize)))?;
+        let grid = GridFile { width, height, resolution_m, origin_x_m, origin_y_m, data };
+        write("grid.json", &serde_json::to_vec(&grid)?)?;
+    }
+    Ok(())
+}
+
+#[derive(serde::Serialize)]
+struct GridFile<'a> {
+    width: &'a u32,
+    height: &'a u32,
+    resolution_m: &'a f32,
+    origin_x_m: &'a f32,
+    origin_y_m: &'a f32,
+    data: &'a [i8],
+}

@@ -1,0 +1,115 @@
+//! A frame's files, as its message.
+
+use std::path::Path;
+
+use anyhow::{Context, ensure};
+use farfield_client::proto::frame::{Appearance, NearField};
+use farfield_client::proto::{self, Encoding, Image};
+use farfield_files::{CameraFile, Companions, RangeSamples, codec};
+use farfield_terrain::UNKNOWN;
+
+use crate::inputs::Frames;
+
+pub fn load(frames: &Frames, image: &Path) -> anyhow::Result<proto::Frame> {
+    let drive = &frames.drive;
+    let file = |companions: &Option<Companions>| {
+        companions.as_ref().map(|files| files.of(image).map(Path::to_owned)).transpose()
+    };
+    let camera: Option<CameraFile> =
+        file(&drive.camera)?.as_deref().map(farfield_files::read_toml).transpose()?;
+    let scale = |key: fn(&CameraFile) -> Option<f32>| frames.scale.or(camera.as_ref().and_then(key));
+
+    let range = if let Some(path) = file(&drive.depth)? {
+        Some(NearField::Depth(range(&path, scale(|camera| camera.depth_scale), "depth_scale")?))
+    } else if let Some(path) = file(&drive.disparity)? {
+        Some(NearField::Disparity(range(&path, scale(|camera| camera.disparity_scale), "disparity_scale")?))
+    } else {
+        file(&drive.right)?.as_deref().map(picture).transpose()?.map(NearField::Right)
+    };
+    let labels = file(&drive.labels)?.map(|path| labels(frames, &path)).transpose()?;
+    let (near_field, label_overrides) = match range {
+        Some(range) => (Some(range), labels),
+        None => (labels.map(NearField::Labels), None),
+    };
+    Ok(proto::Frame {
+        appearance: Some(appearance(frames, image)?),
+        near_field,
+        label_overrides,
+        ignore: file(&drive.ignore)?.as_deref().map(picture).transpose()?,
+        thresholds: camera.as_ref().map(|&CameraFile { ground_m, obstacle_m, widening_per_m, .. }| {
+            proto::Thresholds { ground_m, obstacle_m, widening_per_m }
+        }),
+        camera: camera.as_ref().map(camera_message),
+        ..proto::Frame::default()
+    })
+}
+
+fn appearance(frames: &Frames, path: &Path) -> anyhow::Result<Appearance> {
+    if !farfield_files::has_extension(path, "npy") {
+        return picture(path).map(Appearance::Image);
+    }
+    let space =
+        frames.space.clone().with_context(|| format!("{}: a feature image needs --space", path.display()))?;
+    let array = farfield_files::read_array(path)?;
+    Ok(Appearance::Features(proto::FeatureImage {
+        space,
+        width: array.width.try_into()?,
+        height: array.height.try_into()?,
+        depth: array.depth.try_into()?,
+        encoding: Encoding::Float32.into(),
+        data: bytemuck::cast_slice(&array.values).to_vec().into(),
+    }))
+}
+
+/// The file goes as it is, which spares the radio.
+fn picture(path: &Path) -> anyhow::Result<Image> {
+    let data = std::fs::read(path).with_context(|| path.display().to_string())?;
+    let encoding = if codec::is_jpeg(&data) { Encoding::Jpeg } else { Encoding::Png };
+    Ok(Image { encoding: encoding.into(), data: data.into(), ..Image::default() })
+}
+
+fn labels(frames: &Frames, path: &Path) -> anyhow::Result<Image> {
+    let mut labels = farfield_files::read_labels(path, &frames.drive.classes)?;
+    let (width, height) = labels.size();
+    let top = frames.drive.rows.map_or(0, |rows| rows.near_top_row);
+    ensure!(top < height, "{}: near_top_row is {top}, but it has {height} rows", path.display());
+    labels.pixels_mut()[..top * width].fill(UNKNOWN);
+    Ok(Image::mono8(width, height, labels.into_pixels()))
+}
+
+fn range(path: &Path, scale: Option<f32>, key: &str) -> anyhow::Result<proto::RangeImage> {
+    let image = match farfield_files::read_range(path)? {
+        RangeSamples::Floats(samples) => raw(&samples, Encoding::Float32),
+        RangeSamples::Integers(samples) => {
+            let name = path.display();
+            ensure!(scale.is_some(), "{name}: integer samples need --scale, or {key} in the camera file");
+            raw(&samples, Encoding::Uint16)
+        }
+    };
+    Ok(proto::RangeImage { image: Some(image), scale: scale.unwrap_or_default() })
+}
+
+pub fn raw<T: bytemuck::Pod>(raster: &farfield_terrain::Raster<T>, encoding: Encoding) -> Image {
+    Image::raw(raster.width(), raster.height(), encoding, bytemuck::cast_slice(raster.pixels()).to_vec())
+}
+
+fn camera_message(file: &CameraFile) -> proto::Camera {
+    proto::Camera {
+        focal_x_px: file.focal_x_px,
+        focal_y_px: file.focal_y_px,
+        centre_x_px: file.centre_x_px,
+        centre_y_px: file.centre_y_px,
+        baseline_m: file.baseline_m.unwrap_or_default(),
+        near_range_m: file.near_range_m.unwrap_or_default(),
+        width_px: file.width_px.unwrap_or_default(),
+        height_px: file.height_px.unwrap_or_default(),
+        mounting: file.mounting.map(|mounting| proto::Mounting {
+            height_m: mounting.height_m,
+            pitch_deg: mounting.pitch_deg,
+            roll_deg: mounting.roll_deg,
+            yaw_deg: mounting.yaw_deg,
+            forward_m: mounting.forward_m,
+            left_m: mounting.left_m,
+        }),
+    }
+}

@@ -1,0 +1,156 @@
+//! Which files make up each frame.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, bail, ensure};
+use farfield_client::{Code, proto};
+use farfield_files::{Companions, Drive, Rows};
+
+use crate::frames;
+use crate::output::{self, Output};
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Frames (each PATH is a file, or a folder of files named like the images)")]
+pub struct Inputs {
+    /// PNG or JPEG files, .npy feature images, folders of them, or a drive's folder (with images/ in it)
+    #[arg(required = true, value_name = "IMAGES")]
+    images: Vec<PathBuf>,
+    /// Near-field labels: 0 unknown, 1 ground, 2 obstacle. With depth or stereo, they override it
+    #[arg(long, value_name = "PATH")]
+    labels: Option<PathBuf>,
+    /// A TOML file that lists the labels' own `ground` and `obstacle` codes
+    #[arg(long, value_name = "FILE")]
+    classes: Option<PathBuf>,
+    /// Use the labels only from this row down
+    #[arg(long, value_name = "ROW")]
+    near_top_row: Option<usize>,
+    /// Depth, as a grey PNG or .npy
+    #[arg(long, value_name = "PATH", group = "range")]
+    depth: Option<PathBuf>,
+    /// Disparity, as a grey PNG or .npy
+    #[arg(long, value_name = "PATH", group = "range")]
+    disparity: Option<PathBuf>,
+    /// The rectified right image
+    #[arg(long, value_name = "PATH", group = "range")]
+    right: Option<PathBuf>,
+    /// The camera's TOML file
+    #[arg(long, value_name = "PATH")]
+    camera: Option<PathBuf>,
+    /// Metres (depth) or pixels (disparity) for each unit of a sample, over the camera file's
+    #[arg(long)]
+    scale: Option<f32>,
+    /// A PNG that is not black on the robot's own body
+    #[arg(long, value_name = "PATH")]
+    ignore: Option<PathBuf>,
+    /// Names the extractor of .npy feature images
+    #[arg(long, value_name = "NAME")]
+    space: Option<String>,
+}
+
+pub struct Frames {
+    pub drive: Drive,
+    pub scale: Option<f32>,
+    pub space: Option<String>,
+}
+
+impl Inputs {
+    pub fn open(self) -> anyhow::Result<Frames> {
+        let mut drive = self.drive()?;
+        if self.depth.is_some() || self.disparity.is_some() || self.right.is_some() {
+            (drive.depth, drive.disparity, drive.right) = (None, None, None);
+        }
+        for (given, slot, per_frame) in [
+            (&self.depth, &mut drive.depth, true),
+            (&self.disparity, &mut drive.disparity, true),
+            (&self.right, &mut drive.right, true),
+            (&self.labels, &mut drive.labels, true),
+            (&self.camera, &mut drive.camera, false),
+            (&self.ignore, &mut drive.ignore, false),
+        ] {
+            let Some(path) = given else { continue };
+            let shared = matches!(slot.insert(Companions::open(path)?), Companions::File(_));
+            let count = drive.images.len();
+            ensure!(
+                !(per_frame && shared && count > 1),
+                "{} is one file for {count} images: give a folder",
+                path.display()
+            );
+        }
+        if drive.has_range() && self.labels.is_none() {
+            // A drive's own labels are then its truth, which a robot would not have.
+            drive.labels = None;
+        }
+        ensure!(!drive.has_range() || drive.camera.is_some(), "depth, disparity and stereo need --camera");
+        if let Some(path) = &self.classes {
+            drive.classes = farfield_files::read_toml(path)?;
+        }
+        drive.rows =
+            self.near_top_row.map(|near_top_row| Rows { far_top_row: 0, near_top_row }).or(drive.rows);
+        Ok(Frames { drive, scale: self.scale, space: self.space })
+    }
+
+    fn drive(&self) -> anyhow::Result<Drive> {
+        let mut images = Vec::new();
+        for path in &self.images {
+            if !path.metadata().with_context(|| path.display().to_string())?.is_dir() {
+                images.push(path.clone());
+                continue;
+            }
+            match Drive::open(path)? {
+                Some(drive) if self.images.len() == 1 => return Ok(drive),
+                Some(_) => bail!("{} is a drive: give it alone", path.display()),
+                None => images.extend(farfield_files::frames_in(path)?),
+            }
+        }
+        Ok(Drive { images, ..Drive::default() })
+    }
+}
+
+impl Frames {
+    /// Sends each frame in order, printing what `send` returns. A bad frame is named and passed
+    /// over; a fault that would meet every frame ends the run.
+    pub async fn for_each(
+        self,
+        out: Output,
+        mut send: impl AsyncFnMut(&Path, proto::Frame) -> anyhow::Result<(serde_json::Value, String)>,
+    ) -> anyhow::Result<()> {
+        let (total, mut failed) = (self.drive.images.len(), 0);
+        let progress = output::progress(total);
+        // The next frame is read while the server works on this one.
+        let (sender, mut loaded) = tokio::sync::mpsc::channel(1);
+        let reader = tokio::task::spawn_blocking(move || {
+            let mut images = self.drive.images.iter();
+            images.all(|image| sender.blocking_send((image.clone(), frames::load(&self, image))).is_ok())
+        });
+        while let Some((image, frame)) = loaded.recv().await {
+            let name = image.display().to_string();
+            let error = match frame {
+                Err(error) => error,
+                Ok(frame) => match send(&image, frame).await {
+                    Ok((mut value, text)) => {
+                        value["image"] = name.clone().into();
+                        progress.inc(1);
+                        progress.suspend(|| out.print(&value, format_args!("{name}: {text}")))?;
+                        continue;
+                    }
+                    Err(error) if is_about_one_frame(&error) => error.context(name),
+                    Err(error) => return Err(error),
+                },
+            };
+            if total == 1 {
+                return Err(error);
+            }
+            failed += 1;
+            progress.inc(1);
+            progress.suspend(|| eprintln!("error: {error:#}"));
+        }
+        reader.await?;
+        ensure!(failed == 0, "{failed} of {total} frames failed");
+        Ok(())
+    }
+}
+
+fn is_about_one_frame(error: &anyhow::Error) -> bool {
+    let code = error.downcast_ref().map(farfield_client::Error::code);
+    matches!(code, Some(Code::InvalidArgument | Code::FailedPrecondition))
+}

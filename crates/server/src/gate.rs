@@ -1,0 +1,102 @@
+//! What every request passes before its body is read.
+
+use std::net::IpAddr;
+use std::sync::Arc;
+
+use axum::body::Body;
+use axum::extract::{Request, State};
+use axum::http::{HeaderMap, Version, header, uri::Authority};
+use axum::middleware::Next;
+use axum::response::{IntoResponse, Response};
+use farfield_store::{MemoryName, RobotName};
+use tonic::transport::server::{TcpConnectInfo, TlsConnectInfo};
+
+use crate::access::{Caller, Right};
+use crate::admission::{MeteredBody, Ticket};
+use crate::error::Refusal;
+use crate::node::Node;
+use crate::wire;
+
+/// An authenticated, admitted request.
+#[derive(Clone)]
+pub struct Call {
+    pub caller: Caller,
+    /// The token's robot or, on an open node, the connection.
+    source: Arc<str>,
+    _ticket: Ticket,
+}
+
+impl Call {
+    /// The robot that this call counts as: its token's, or else the one that it names.
+    pub fn robot(&self, named: &str) -> Result<Option<RobotName>, Refusal> {
+        match self.caller.authenticated_robot() {
+            Some(robot) => Ok(Some(robot.clone())),
+            None => wire::optional_name("robot", named),
+        }
+    }
+
+    /// The memory that a request names, if the caller has this right on it.
+    pub fn memory(&self, named: &str, right: Right) -> Result<MemoryName, Refusal> {
+        let memory = wire::optional_name("memory", named)?.unwrap_or_default();
+        self.caller.require(right, Some(&memory))?;
+        Ok(memory)
+    }
+
+    /// Whose share of the processor this call uses.
+    pub fn queue_name(&self, named: &str) -> Arc<str> {
+        self.robot(named).ok().flatten().map_or_else(|| self.source.clone(), |robot| robot.as_str().into())
+    }
+}
+
+pub async fn grpc(State(node): State<Arc<Node>>, request: Request, next: Next) -> Response {
+    // A web page can post any bytes to any address, but not with this content type.
+    let content_type = request.headers().get(header::CONTENT_TYPE).map(|value| value.as_bytes());
+    if request.version() != Version::HTTP_2
+        || !content_type.is_some_and(|kind| kind.starts_with(b"application/grpc"))
+    {
+        return (axum::http::StatusCode::NOT_FOUND, "Not a gRPC call. The live view is at /\n")
+            .into_response();
+    }
+    if request.uri().path().starts_with("/grpc.health.v1.Health/") {
+        return next.run(request).await;
+    }
+    match admit(&node, request) {
+        Ok(request) => next.run(request).await,
+        Err(refusal) => node.refuse(refusal).into_http(),
+    }
+}
+
+pub async fn http(State(node): State<Arc<Node>>, request: Request, next: Next) -> Response {
+    let authority = request.uri().authority().cloned();
+    match require_own_site(&node, authority, request.headers()).and_then(|()| admit(&node, request)) {
+        Ok(request) => next.run(request).await,
+        Err(refusal) => refusal.into_response(),
+    }
+}
+
+fn admit(node: &Arc<Node>, mut request: Request) -> Result<Request, Refusal> {
+    let caller = node.access.authenticate(request.headers())?;
+    let extensions = request.extensions();
+    let connection = (extensions.get::<TcpConnectInfo>())
+        .or_else(|| extensions.get::<TlsConnectInfo<TcpConnectInfo>>().map(TlsConnectInfo::get_ref));
+    let source: Arc<str> =
+        match (caller.authenticated_robot(), connection.and_then(TcpConnectInfo::remote_addr)) {
+            (Some(robot), _) => robot.as_str().into(),
+            (None, address) => format!("{address:?}").into(),
+        };
+    let ticket = node.intake.admit(&source)?;
+    request.extensions_mut().insert(Call { caller, source, _ticket: ticket.clone() });
+    let node = node.clone();
+    Ok(request.map(|body| Body::new(MeteredBody::new(body, ticket, move |refusal| node.refuse(refusal)))))
+}
+
+/// Keeps other web sites out of an open node, including one whose name has been pointed at loopback.
+fn require_own_site(node: &Node, authority: Option<Authority>, headers: &HeaderMap) -> Result<(), Refusal> {
+    let site = headers.get("sec-fetch-site");
+    let foreign_page = site.is_some_and(|site| site != "same-origin" && site != "none");
+    let authority = authority.or_else(|| headers.get(header::HOST)?.as_bytes().try_into().ok());
+    let host = authority.as_ref().map_or("", |authority| authority.host().trim_matches(['[', ']']));
+    let loopback =
+        host.eq_ignore_ascii_case("localhost") || host.parse().is_ok_and(|ip: IpAddr| ip.is_loopback());
+    if foreign_page || (node.access.is_open() && !loopback) { Err(Refusal::ForeignSite) } else { Ok(()) }
+}

@@ -1,0 +1,93 @@
+//! What the node has done, for Prometheus.
+
+use farfield_proto::{GetFleetStatusResponse, MemoryInfo, Timings, lesson};
+use prometheus::{
+    Histogram, HistogramOpts, HistogramVec, IntCounter, IntCounterVec, IntGaugeVec, Opts, Registry,
+    TextEncoder, exponential_buckets,
+};
+
+const STAGES: [(&str, fn(&Timings) -> f32); 10] = [
+    ("queue", |t| t.queue_ms),
+    ("decode", |t| t.decode_ms),
+    ("geometry", |t| t.geometry_ms),
+    ("features", |t| t.features_ms),
+    ("score", |t| t.score_ms),
+    ("learn", |t| t.learn_ms),
+    ("evaluate", |t| t.evaluate_ms),
+    ("output", |t| t.output_ms),
+    ("store", |t| t.store_ms),
+    ("total", |t| t.total_ms),
+];
+
+pub struct Metrics {
+    registry: Registry,
+    stages: [Histogram; STAGES.len()],
+    lessons: IntCounterVec,
+    refusals: IntCounterVec,
+    dropped_frames: IntCounter,
+}
+
+impl Metrics {
+    pub fn new() -> prometheus::Result<Self> {
+        let buckets = exponential_buckets(0.000_125, 2.0, 15)?;
+        let stages = HistogramOpts::new("farfield_stage_seconds", "Wall time of each stage of a frame.");
+        let stages = HistogramVec::new(stages.buckets(buckets), &["stage"])?;
+        let lessons =
+            IntCounterVec::new(Opts::new("farfield_frames_total", "Frames answered."), &["lesson"])?;
+        let refusals =
+            IntCounterVec::new(Opts::new("farfield_refusals_total", "Calls and frames refused."), &["code"])?;
+        let dropped_frames =
+            IntCounter::new("farfield_dropped_frames_total", "Frames that gave way to newer ones.")?;
+
+        let registry = Registry::new();
+        registry.register(Box::new(stages.clone()))?;
+        registry.register(Box::new(lessons.clone()))?;
+        registry.register(Box::new(refusals.clone()))?;
+        registry.register(Box::new(dropped_frames.clone()))?;
+        let stages = STAGES.map(|(name, _)| stages.with_label_values(&[name]));
+        Ok(Self { registry, stages, lessons, refusals, dropped_frames })
+    }
+
+    pub fn answered(&self, timings: &Timings, lesson: lesson::Result) {
+        for (histogram, (_, ms)) in self.stages.iter().zip(STAGES) {
+            histogram.observe(f64::from(ms(timings)) / 1000.0);
+        }
+        self.lessons.with_label_values(&[lesson.as_str_name().trim_start_matches("RESULT_")]).inc();
+    }
+
+    pub fn refused(&self, code: tonic::Code) {
+        self.refusals.with_label_values(&[format!("{code:?}")]).inc();
+    }
+
+    pub fn dropped(&self) {
+        self.dropped_frames.inc();
+    }
+
+    /// Gauges are made for each scrape, from the memories that its caller may read.
+    pub fn render(
+        &self,
+        memories: &[MemoryInfo],
+        fleet: &GetFleetStatusResponse,
+        problems: usize,
+    ) -> prometheus::Result<String> {
+        let gauges = Registry::new();
+        let gauge = |name: &str, help: &str, labels: &[&str]| {
+            let gauge = IntGaugeVec::new(Opts::new(name, help), labels)?;
+            gauges.register(Box::new(gauge.clone())).map(|()| gauge)
+        };
+        let models = gauge("farfield_models", "Models held.", &["memory"])?;
+        for memory in memories {
+            models.with_label_values(&[&memory.name]).set(memory.models as i64);
+        }
+        for (name, help, value) in [
+            ("farfield_problems", "Problems that `farfield info` lists.", problems as u64),
+            ("farfield_fleet_connected", "1 while NATS is reachable.", fleet.connected.into()),
+            ("farfield_fleet_lag", "The fleet's messages yet to be read.", fleet.lag),
+            ("farfield_fleet_outbox", "This node's changes yet to be sent.", fleet.outbox),
+            ("farfield_fleet_set_aside", "Malformed or newer-format messages.", fleet.set_aside),
+        ] {
+            gauge(name, help, &[])?.with_label_values::<&str>(&[]).set(value as i64);
+        }
+        TextEncoder::new().encode_to_string(&[self.registry.gather(), gauges.gather()].concat())
+    }
+}

@@ -1,0 +1,147 @@
+//! The RPCs: each waits for its turn if it computes, and leaves the async threads to do its work.
+
+mod stream;
+mod transfer;
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use farfield_proto::model_memory_server::ModelMemory;
+use farfield_proto::*;
+use futures_util::StreamExt;
+use futures_util::stream::BoxStream;
+use tonic::{Request, Response, Status, Streaming};
+
+use crate::admission::Turn;
+use crate::error::Refusal;
+use crate::gate::Call;
+use crate::node::Node;
+
+pub struct Service(pub Arc<Node>);
+
+type Reply<T> = Result<Response<T>, Status>;
+
+/// Runs `work` on a blocking thread. A panic there fails this request alone.
+pub async fn off_thread<T: Send + 'static>(
+    node: &Arc<Node>,
+    call: &Call,
+    work: impl FnOnce(&Node, &Call) -> Result<T, Refusal> + Send + 'static,
+) -> Result<T, Refusal> {
+    let (node, call) = (node.clone(), call.clone());
+    let joined = tokio::task::spawn_blocking(move || work(&node, &call)).await;
+    joined.map_err(|error| Refusal::Internal(error.to_string()))?
+}
+
+fn open<T>(request: Request<T>) -> Result<(Call, T), Refusal> {
+    let (_, mut extensions, message) = request.into_parts();
+    Ok((extensions.remove().ok_or_else(|| Refusal::Internal("a call missed the gate".into()))?, message))
+}
+
+impl Service {
+    fn reply<T>(&self, result: Result<T, Refusal>) -> Reply<T> {
+        result.map(Response::new).map_err(|refusal| self.0.refuse(refusal))
+    }
+
+    /// For work that is light on the processor, though it may wait for the disk.
+    async fn manage<In: Send + 'static, Out: Send + 'static>(
+        &self,
+        request: Request<In>,
+        work: fn(&Node, &Call, In) -> Result<Out, Refusal>,
+    ) -> Reply<Out> {
+        let (call, message) = open(request)?;
+        self.reply(off_thread(&self.0, &call, move |node, call| work(node, call, message)).await)
+    }
+
+    async fn compute<In: Send + 'static, Out: Send + 'static>(
+        &self,
+        request: Request<In>,
+        robot: fn(&In) -> &str,
+        work: impl FnOnce(&Node, &Call, &In, Turn) -> Result<Out, Refusal> + Send + 'static,
+    ) -> Reply<Out> {
+        let (call, message) = open(request)?;
+        let turn = self.0.turns.wait(call.queue_name(robot(&message))).await?;
+        self.reply(off_thread(&self.0, &call, move |node, call| work(node, call, &message, turn)).await)
+    }
+}
+
+#[tonic::async_trait]
+impl ModelMemory for Service {
+    type ClassifyStreamStream = BoxStream<'static, Result<ClassifyResponse, Status>>;
+    type ExportModelsStream = BoxStream<'static, Result<ExportModelsResponse, Status>>;
+
+    async fn train_model(&self, request: Request<TrainModelRequest>) -> Reply<TrainModelResponse> {
+        self.compute(request, |request| &request.robot, Node::train).await
+    }
+
+    async fn score_models(&self, request: Request<ScoreModelsRequest>) -> Reply<ScoreModelsResponse> {
+        self.compute(request, |request| &request.robot, Node::score).await
+    }
+
+    async fn classify(&self, request: Request<ClassifyRequest>) -> Reply<ClassifyResponse> {
+        let arrived = Instant::now();
+        let work =
+            move |node: &Node, call: &Call, request: &_, turn| node.classify(call, request, turn, arrived, 0);
+        self.compute(request, |request| &request.robot, work).await
+    }
+
+    async fn classify_stream(
+        &self,
+        request: Request<Streaming<ClassifyRequest>>,
+    ) -> Reply<Self::ClassifyStreamStream> {
+        let (call, frames) = open(request)?;
+        Ok(Response::new(stream::replies(self.0.clone(), call, frames).boxed()))
+    }
+
+    async fn list_models(&self, request: Request<ListModelsRequest>) -> Reply<ListModelsResponse> {
+        self.manage(request, Node::list_models).await
+    }
+
+    async fn get_model(&self, request: Request<GetModelRequest>) -> Reply<GetModelResponse> {
+        self.manage(request, Node::get_model).await
+    }
+
+    async fn list_memories(&self, request: Request<ListMemoriesRequest>) -> Reply<ListMemoriesResponse> {
+        self.manage(request, |node, call, _| Ok(node.memories(call))).await
+    }
+
+    async fn get_server_info(&self, request: Request<GetServerInfoRequest>) -> Reply<GetServerInfoResponse> {
+        self.manage(request, |node, _, _| Ok(node.info())).await
+    }
+
+    async fn get_fleet_status(
+        &self,
+        request: Request<GetFleetStatusRequest>,
+    ) -> Reply<GetFleetStatusResponse> {
+        self.manage(request, |node, _, _| Ok(node.fleet_status())).await
+    }
+
+    async fn delete_models(&self, request: Request<DeleteModelsRequest>) -> Reply<DeleteModelsResponse> {
+        self.manage(request, Node::delete_models).await
+    }
+
+    async fn prune_models(&self, request: Request<PruneModelsRequest>) -> Reply<PruneModelsResponse> {
+        // It takes no turn: on one core, that would stop the robot's frames for seconds.
+        self.manage(request, Node::prune_models).await
+    }
+
+    async fn set_learning_paused(
+        &self,
+        request: Request<SetLearningPausedRequest>,
+    ) -> Reply<SetLearningPausedResponse> {
+        self.manage(request, Node::set_learning_paused).await
+    }
+
+    async fn export_models(&self, request: Request<ExportModelsRequest>) -> Reply<Self::ExportModelsStream> {
+        let (call, request) = open(request)?;
+        self.reply(transfer::export(self.0.clone(), call, &request).map(StreamExt::boxed))
+    }
+
+    async fn import_models(
+        &self,
+        request: Request<Streaming<ImportModelsRequest>>,
+    ) -> Reply<ImportModelsResponse> {
+        let (call, mut pieces) = open(request)?;
+        let first = pieces.message().await?.unwrap_or_default();
+        self.reply(transfer::import(&self.0, &call, first, pieces).await)
+    }
+}

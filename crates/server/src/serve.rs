@@ -1,0 +1,220 @@
+//! Starting, listening and stopping.
+
+use std::net::SocketAddr;
+use std::sync::Arc;
+use std::time::Duration;
+
+use farfield_fleet::Fleet;
+use farfield_proto::model_memory_server::{ModelMemoryServer, SERVICE_NAME};
+use farfield_store::Store;
+use farfield_terrain::{Cpu, Methods};
+use tokio_util::sync::CancellationToken;
+use tonic::service::Routes;
+use tonic::transport::ServerTlsConfig;
+use tonic::transport::server::TcpIncoming;
+use tonic_health::ServingStatus;
+use tonic_health::server::HealthReporter;
+
+use crate::access::{Access, AccessFolder};
+use crate::admission::{Intake, Turns};
+use crate::metrics::Metrics;
+use crate::node::Node;
+use crate::rpc::Service;
+use crate::{Settings, gate, view};
+
+/// Large frames and windows: with HTTP/2's defaults, a camera frame takes four times as long.
+const HTTP2_FRAME_BYTES: u32 = 1 << 20;
+const HTTP2_WINDOW_BYTES: u32 = 8 << 20;
+/// After this, a client that has stopped reading no longer holds up the exit.
+const DRAIN_FOR: Duration = Duration::from_secs(5);
+const RELOAD_TOKENS_EVERY: Duration = Duration::from_secs(1);
+
+#[derive(Debug, thiserror::Error)]
+pub enum StartError {
+    #[error("{0}")]
+    Settings(String),
+    #[error("cannot listen on {address}")]
+    Listen { address: String, source: std::io::Error },
+    #[error(
+        "{0} is not a loopback address, so it needs TLS and tokens: first run \
+         `farfield secure --host THIS_HOST --robot NAME` with the same data folder"
+    )]
+    Exposed(SocketAddr),
+    #[error(transparent)]
+    Access(#[from] farfield_files::FileError),
+    #[error("cannot use the certificate and key in the data folder's access/")]
+    Tls(#[source] tonic::transport::Error),
+    #[error(transparent)]
+    Store(#[from] farfield_store::StoreError),
+}
+
+/// A node whose store is open and whose port is bound.
+pub struct Server {
+    node: Arc<Node>,
+    access_folder: AccessFolder,
+    transport: tonic::transport::Server,
+    incoming: TcpIncoming,
+    address: SocketAddr,
+}
+
+impl Server {
+    pub async fn start(settings: Settings) -> Result<Self, StartError> {
+        let data_dir = settings.data_dir().map_err(bad_setting)?;
+        let methods = Methods::new(settings.methods.clone()).map_err(bad_setting)?;
+        settings.geometry.check().map_err(|problem| bad_setting(format!("geometry.{problem}")))?;
+        let (simd, cpu) = choose_cpu(&settings)?;
+
+        let access_folder = AccessFolder::of(&data_dir);
+        let (mut transport, mut access) = (transport(&settings), Access::open());
+        if access_folder.exists()? {
+            let tls =
+                ServerTlsConfig::new().identity(access_folder.identity()?).timeout(Duration::from_secs(10));
+            transport = transport.tls_config(tls).map_err(StartError::Tls)?;
+            access = Access::with_tokens_of(&access_folder)?;
+        }
+        let cannot_listen = |source| StartError::Listen { address: settings.listen.clone(), source };
+        let resolved = tokio::net::lookup_host(&settings.listen).await.map_err(cannot_listen)?.next();
+        let wanted = resolved.ok_or_else(|| cannot_listen(std::io::ErrorKind::NotFound.into()))?;
+        if access.is_open() && !wanted.ip().is_loopback() {
+            return Err(StartError::Exposed(wanted));
+        }
+
+        // The port opens only once the models are in, so that an open port means ready.
+        let store = Store::open(&data_dir, settings.store.clone())?;
+        // Without this, tonic leaves Nagle's algorithm on for a listener that it is handed.
+        let incoming = TcpIncoming::bind(wanted).map_err(cannot_listen)?.with_nodelay(Some(true));
+        let address = incoming.local_addr().map_err(cannot_listen)?;
+        let stopping = CancellationToken::new();
+        let join = || Fleet::start(store.clone(), &settings.fleet, stopping.clone());
+        let fleet = (!settings.fleet.urls.is_empty()).then(join).transpose().map_err(bad_setting)?;
+        let node = Node {
+            intake: Intake::new(settings.limits),
+            turns: Turns::new(cpu.cores),
+            metrics: Metrics::new().expect("the metrics' names are fixed and valid"),
+            usage: Default::default(),
+            live: Default::default(),
+            settings,
+            methods,
+            simd,
+            cpu,
+            store,
+            fleet,
+            access,
+            stopping,
+        };
+        let models: usize = node.store.memories().iter().map(|memory| memory.models).sum();
+        tracing::info!(data_dir = %data_dir.display(), models, simd, cores = cpu.cores, "store is open");
+        Ok(Self { node: Arc::new(node), access_folder, transport, incoming, address })
+    }
+
+    /// Of gRPC, the live view and `/metrics` alike.
+    pub fn url(&self) -> String {
+        format!("http{}://{}", if self.node.access.is_open() { "" } else { "s" }, self.address)
+    }
+
+    /// Serves until `stop`, then answers what has already arrived and closes the store.
+    pub async fn run(mut self, stop: impl Future<Output = ()>) -> Result<(), tonic::transport::Error> {
+        tracing::info!("listening on {}", self.url());
+        let node = self.node;
+        if !node.access.is_open() {
+            tokio::spawn(
+                node.stopping
+                    .clone()
+                    .run_until_cancelled_owned(follow_tokens(node.access.clone(), self.access_folder)),
+            );
+        }
+        let (routes, health) = routes(&node).await;
+        let serving = self
+            .transport
+            .add_routes(routes)
+            .serve_with_incoming_shutdown(self.incoming, node.stopping.cancelled());
+        let draining = async {
+            stop.await;
+            tracing::info!("stopping");
+            set_health(&health, ServingStatus::NotServing).await;
+            node.stopping.cancel();
+            tokio::time::sleep(DRAIN_FOR).await;
+        };
+        let served = tokio::select! {
+            served = serving => served,
+            () = draining => Ok(()),
+        };
+        node.stopping.cancel();
+        if let Some(fleet) = &node.fleet {
+            fleet.stopped().await;
+        }
+        node.store.close();
+        served
+    }
+}
+
+fn bad_setting(problem: impl ToString) -> StartError {
+    StartError::Settings(problem.to_string())
+}
+
+fn choose_cpu(settings: &Settings) -> Result<(&'static str, Cpu), StartError> {
+    let levels = Cpu::levels();
+    let wanted = settings.simd.as_deref().unwrap_or(levels[0].0);
+    let &(name, cpu) =
+        levels.iter().find(|(name, _)| name.eq_ignore_ascii_case(wanted)).ok_or_else(|| {
+            let names: Vec<_> = levels.iter().map(|(name, _)| *name).collect();
+            bad_setting(format!(
+                "simd: expected one that this processor has ({}), but found {wanted:?}",
+                names.join(", ")
+            ))
+        })?;
+    let cores = settings.cores.unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from));
+    Ok((name, Cpu { cores, ..cpu }))
+}
+
+fn transport(settings: &Settings) -> tonic::transport::Server {
+    let keepalive = Duration::from_secs(settings.limits.keepalive_s);
+    tonic::transport::Server::builder()
+        .accept_http1(true)
+        .max_frame_size(HTTP2_FRAME_BYTES)
+        .initial_stream_window_size(HTTP2_WINDOW_BYTES)
+        .initial_connection_window_size(2 * HTTP2_WINDOW_BYTES)
+        // Above the intake's limit, so that a caller past it is refused, not left waiting.
+        .max_concurrent_streams(settings.limits.calls_in_flight as u32)
+        .http2_keepalive_interval(Some(keepalive))
+        .http2_keepalive_timeout(Some(2 * keepalive))
+}
+
+async fn routes(node: &Arc<Node>) -> (Routes, HealthReporter) {
+    let (health, health_service) = tonic_health::server::health_reporter();
+    set_health(&health, ServingStatus::Serving).await;
+    let reflection = || {
+        tonic_reflection::server::Builder::configure()
+            .register_encoded_file_descriptor_set(farfield_proto::FILE_DESCRIPTOR_SET)
+            .register_encoded_file_descriptor_set(tonic_health::pb::FILE_DESCRIPTOR_SET)
+    };
+    // The intake limits messages, with a clearer refusal.
+    let grpc =
+        Routes::new(ModelMemoryServer::new(Service(node.clone())).max_decoding_message_size(usize::MAX))
+            .add_service(health_service.max_decoding_message_size(1024))
+            .add_service(reflection().build_v1().expect("the descriptors were compiled at build time"))
+            .add_service(reflection().build_v1alpha().expect("the descriptors were compiled at build time"))
+            .into_axum_router()
+            .layer(axum::middleware::from_fn_with_state(node.clone(), gate::grpc));
+    (grpc.merge(view::routes(node.clone())).into(), health)
+}
+
+async fn set_health(health: &HealthReporter, status: ServingStatus) {
+    for service in ["", SERVICE_NAME] {
+        health.set_service_status(service, status).await;
+    }
+}
+
+async fn follow_tokens(access: Access, folder: AccessFolder) {
+    let mut last_problem = None;
+    loop {
+        tokio::time::sleep(RELOAD_TOKENS_EVERY).await;
+        let (access, folder) = (access.clone(), folder.clone());
+        let Ok(reloaded) = tokio::task::spawn_blocking(move || access.reload(&folder)).await else { return };
+        let problem = reloaded.err().map(|error| error.to_string());
+        if let Some(problem) = problem.as_ref().filter(|_| problem != last_problem) {
+            tracing::warn!("keeping the tokens already loaded: {problem}");
+        }
+        last_problem = problem;
+    }
+}

@@ -1,0 +1,44 @@
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use farfield_store::{Filter, StoredModel};
+use serde_json::{Value, json};
+
+use crate::error::Refusal;
+use crate::gate::Call;
+use crate::node::Node;
+use crate::wire;
+
+const MODELS_SHOWN: usize = 50;
+const TEACHERS_SHOWN: usize = 20;
+
+/// Each readable memory: who taught it, and the models that have voted most.
+pub fn describe(node: &Node, call: &Call) -> Result<Vec<Value>, Refusal> {
+    let describe_one = |info: farfield_proto::MemoryInfo| {
+        let name = wire::name("memory", &info.name)?;
+        let (mut models, votes) =
+            (node.store.list(&name, &Filter::default(), None, usize::MAX).models, node.usage.votes(&name));
+        let votes_of = |model: &StoredModel| votes.by_model.get(&model.known.id).copied().unwrap_or_default();
+
+        let mut taught = BTreeMap::<_, u64>::new();
+        models.iter().for_each(|model| *taught.entry(&model.teacher.robot).or_default() += 1);
+        let mut teachers: Vec<_> = taught.into_iter().map(|(robot, count)| (robot.clone(), count)).collect();
+        teachers.sort_by_key(|&(_, count)| Reverse(count));
+        teachers.truncate(TEACHERS_SHOWN);
+
+        models.sort_by_cached_key(|model| Reverse((votes_of(model), model.teacher.taught_at_unix_ms)));
+        let row = |model: &StoredModel| {
+            let method = model.known.space.method;
+            json!({
+                "id": model.known.id.to_string(),
+                "method": model.known.space.features.as_ref().map_or(method.to_string(), |space| format!("{method}, {space}")),
+                "robot": model.teacher.robot,
+                "taught_at_unix_ms": model.teacher.taught_at_unix_ms,
+                "votes": votes_of(model),
+            })
+        };
+        let rows: Vec<_> = models.iter().take(MODELS_SHOWN).map(|model| row(model)).collect();
+        Ok(json!({"info": info, "frames": votes.frames, "teachers": teachers, "models": rows}))
+    };
+    node.memories(call).memories.into_iter().map(describe_one).collect()
+}

@@ -1,0 +1,109 @@
+//! The live view and `/metrics`, on the gRPC port and under the same tokens.
+
+mod live;
+mod memories;
+
+use std::sync::Arc;
+
+use axum::extract::{Query, State};
+use axum::http::{HeaderName, HeaderValue, header};
+use axum::response::{IntoResponse, Response};
+use axum::routing::get;
+use axum::{Extension, Json, Router, middleware};
+pub use live::{Live, Shot};
+use serde_json::{Value, json};
+
+use crate::access::Right;
+use crate::error::Refusal;
+use crate::gate::{self, Call};
+use crate::node::Node;
+use crate::rpc::off_thread;
+
+/// The page may load only from this node, and no other site may frame it or embed its data.
+const GUARDS: [(&str, &str); 5] = [
+    (
+        "content-security-policy",
+        "default-src 'self'; img-src blob: data:; frame-ancestors 'none'; base-uri 'none'; form-action 'none'",
+    ),
+    ("cross-origin-resource-policy", "same-origin"),
+    ("cross-origin-opener-policy", "same-origin"),
+    ("x-content-type-options", "nosniff"),
+    ("cache-control", "no-store"),
+];
+
+type Shared = State<Arc<Node>>;
+
+pub fn routes(node: Arc<Node>) -> Router {
+    let file = |kind: &'static str, text: &'static str| {
+        get(move || async move { ([(header::CONTENT_TYPE, kind)], text) })
+    };
+    Router::new()
+        .route("/api/robots", get(robots))
+        .route("/api/memories", get(memories))
+        .route("/api/picture", get(picture))
+        .route("/metrics", get(metrics))
+        .route_layer(middleware::from_fn_with_state(node.clone(), gate::http))
+        // The page itself holds no data, and is what asks for the token.
+        .route("/", file("text/html; charset=utf-8", include_str!("index.html")))
+        .route("/view.css", file("text/css; charset=utf-8", include_str!("view.css")))
+        .route("/view.js", file("text/javascript; charset=utf-8", include_str!("view.js")))
+        .route_layer(middleware::map_response(guard))
+        .with_state(node)
+}
+
+async fn guard(mut response: Response) -> Response {
+    let headers =
+        GUARDS.map(|(name, value)| (HeaderName::from_static(name), HeaderValue::from_static(value)));
+    response.headers_mut().extend(headers);
+    response
+}
+
+async fn robots(State(node): Shared, Extension(call): Extension<Call>) -> Result<Json<Value>, Refusal> {
+    off_thread(&node, &call, |node, call| {
+        let robots = node.live.watch(|memory| call.caller.may_read(memory));
+        Ok(Json(json!({"node": node.info(), "fleet": node.fleet_status(), "robots": robots})))
+    })
+    .await
+}
+
+async fn memories(
+    State(node): Shared,
+    Extension(call): Extension<Call>,
+) -> Result<Json<Vec<Value>>, Refusal> {
+    off_thread(&node, &call, memories::describe).await.map(Json)
+}
+
+#[derive(serde::Deserialize)]
+struct PictureQuery {
+    memory: String,
+    robot: String,
+    kind: live::Kind,
+}
+
+async fn picture(
+    State(node): Shared,
+    Extension(call): Extension<Call>,
+    Query(query): Query<PictureQuery>,
+) -> Result<impl IntoResponse, Refusal> {
+    let memory = call.memory(&query.memory, Right::Read)?;
+    // All viewers share one robot's worth of the processor.
+    let turn = node.turns.wait("\0viewers".into()).await?;
+    off_thread(&node, &call, move |node, _| {
+        let _turn = turn;
+        let (kind, file) = node.live.picture(memory, query.robot, query.kind)?;
+        Ok(([(header::CONTENT_TYPE, kind)], file))
+    })
+    .await
+}
+
+async fn metrics(State(node): Shared, Extension(call): Extension<Call>) -> Result<String, Refusal> {
+    off_thread(&node, &call, |node, call| {
+        let text = node.metrics.render(
+            &node.memories(call).memories,
+            &node.fleet_status(),
+            node.info().problems.len(),
+        );
+        text.map_err(|error| Refusal::Internal(error.to_string()))
+    })
+    .await
+}

@@ -1,0 +1,114 @@
+use bytes::Bytes;
+use farfield_files::codec;
+use farfield_proto::{self as proto, ClassifyResponse, Encoding, Image};
+use farfield_store::MAX_NAME_BYTES;
+use farfield_terrain::geometry::{CostGrid, Plane};
+use farfield_terrain::pipeline::Ranked;
+use farfield_terrain::{Appearance, Confidence, Raster, picture};
+
+use super::enum_value;
+use crate::error::Refusal;
+
+/// How confidences are sent.
+#[derive(Clone, Copy)]
+pub enum Output {
+    Mono8,
+    Float32,
+    Png,
+}
+
+impl Output {
+    pub fn check(sent: i32) -> Result<Self, Refusal> {
+        match enum_value("output", sent)? {
+            Encoding::Unspecified | Encoding::Mono8 => Ok(Self::Mono8),
+            Encoding::Float32 => Ok(Self::Float32),
+            Encoding::Png => Ok(Self::Png),
+            other => Err(Refusal::invalid(
+                "output",
+                format!("expected MONO8, FLOAT32 or PNG, but found {}", other.as_str_name()),
+            )),
+        }
+    }
+
+    pub fn image(self, levels: Raster<u8>) -> Image {
+        let (width, height) = levels.size();
+        let (encoding, data) = match self {
+            Self::Mono8 => (Encoding::Mono8, levels.into_pixels().into()),
+            Self::Png => (Encoding::Png, codec::encode_grey_png(&levels).into()),
+            Self::Float32 => {
+                let floats = levels.map(|level| (f32::from(level) / 255.0).to_le_bytes());
+                (Encoding::Float32, Bytes::from(floats.into_pixels().into_flattened()))
+            }
+        };
+        Image::raw(width, height, encoding, data)
+    }
+}
+
+/// A reply that holds only what is echoed from its frame.
+pub fn echo(frame: Option<&proto::Frame>) -> ClassifyResponse {
+    let Some(proto::Frame { id, stamp_ns, frame_name, .. }) = frame else {
+        return ClassifyResponse::default();
+    };
+    let frame_name = frame_name[..frame_name.floor_char_boundary(MAX_NAME_BYTES)].into();
+    ClassifyResponse { frame_id: *id, stamp_ns: *stamp_ns, frame_name, ..ClassifyResponse::default() }
+}
+
+pub fn scored(ranked: &[Ranked]) -> Vec<proto::ScoredModel> {
+    let message = |model: &Ranked| proto::ScoredModel {
+        id: model.known.id.to_string(),
+        score: model.score.unwrap_or(0.0),
+    };
+    ranked.iter().map(message).collect()
+}
+
+pub fn plane(plane: Plane) -> proto::GroundPlane {
+    proto::GroundPlane {
+        camera_height_m: plane.camera_height_m,
+        pitch_deg: plane.pitch_deg(),
+        roll_deg: plane.roll_deg(),
+    }
+}
+
+pub fn cost_grid(grid: CostGrid) -> proto::CostGrid {
+    proto::CostGrid {
+        width: grid.width as u32,
+        height: grid.height as u32,
+        resolution_m: grid.resolution_m,
+        origin_x_m: grid.origin_x_m,
+        origin_y_m: grid.origin_y_m,
+        data: bytemuck::cast_vec::<_, u8>(grid.cells).into(),
+    }
+}
+
+pub fn overlay(appearance: &Appearance, confidence: &Confidence) -> Image {
+    let drawn = match (appearance, picture::confidence(confidence)) {
+        (Appearance::Colour(image), tint) => picture::overlay(image, tint),
+        (Appearance::Features(_), tint) => tint,
+    };
+    Image::raw(drawn.width(), drawn.height(), Encoding::Png, codec::encode_colour_png(&drawn))
+}
+
+/// Such as "61% ground, 30% obstacle, 9% unknown; 20 models voted, the best scoring 0.84".
+pub fn summary(confidence: &Confidence, voters: &[Ranked]) -> String {
+    /// Enough for whole percentages.
+    const ROWS_COUNTED: usize = 64;
+    let (width, height) = confidence.ground.size();
+    let step = height.div_ceil(ROWS_COUNTED);
+    let (mut ground, mut obstacle, mut all) = (0, 0, 0);
+    for y in (step / 2..height).step_by(step) {
+        let pairs = || confidence.ground.row(y).iter().zip(confidence.obstacle.row(y));
+        // A row's count fits 16 bits, which keeps the vectors wide.
+        ground += usize::from(pairs().fold(0, |count: u16, (g, o)| count.wrapping_add((g > o).into())));
+        obstacle += usize::from(pairs().fold(0, |count: u16, (g, o)| count.wrapping_add((o > g).into())));
+        all += width;
+    }
+    let [ground, obstacle, unknown] =
+        [ground, obstacle, all - ground - obstacle].map(|n| (100 * n + all / 2) / all);
+    let count = if voters.len() == 1 { "1 model".into() } else { format!("{} models", voters.len()) };
+    let votes = match voters.first().map(|best| best.score) {
+        None => "no stored model voted".into(),
+        Some(None) => format!("{count} voted, with no near field to score on"),
+        Some(Some(score)) => format!("{count} voted, the best scoring {score:.2}"),
+    };
+    format!("{ground}% ground, {obstacle}% obstacle, {unknown}% unknown; {votes}")
+}

@@ -1,0 +1,23 @@
+//! Drives the real binary, as robots and their operators do. One test binary, so that it links once.
+
+mod access;
+mod bad_input;
+mod cameras;
+mod cli;
+mod durability;
+mod encodings;
+mod fleet;
+mod lifecycle;
+mod memory;
+mod operations;
+mod streams;
+
+/// Asserts that a call was refused with this code, in a message that holds each of these words.
+#[track_caller]
+fn assert_refused<T>(result: Result<T, farfield_client::Error>, code: tonic::Code, words: &[&str]) {
+    let Err(error) = result else { panic!("accepted, but expected {code:?} about {words:?}") };
+    assert!(
+        error.code() == code && words.iter().all(|word| error.to_string().contains(word)),
+        "{words:?}: {error}"
+    );
+}

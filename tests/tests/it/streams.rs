@@ -1,0 +1,97 @@
+//! Streams stay fresh, and a full server says so.
+
+use farfield_client::{Client, Options};
+use farfield_proto::*;
+use farfield_tests::scenes::{Track, lesson, question};
+use farfield_tests::{Launch, Server, wait_until};
+use tokio::io::AsyncReadExt;
+use tokio::sync::mpsc;
+use tokio_stream::wrappers::ReceiverStream;
+use tonic::{Code, Streaming};
+
+use crate::assert_refused;
+
+pub async fn open(
+    client: &Client,
+) -> Result<(mpsc::Sender<ClassifyRequest>, Streaming<ClassifyResponse>), tonic::Status> {
+    let (frames, outbox) = mpsc::channel(1);
+    Ok((frames, client.stub().classify_stream(ReceiverStream::new(outbox)).await?.into_inner()))
+}
+
+#[tokio::test]
+async fn a_bad_frame_gets_its_own_error_and_the_drive_goes_on() {
+    let server = Server::start();
+    let (frames, mut replies) = open(&server.client()).await.unwrap();
+    for (id, frame) in (1..).zip([Track::small(1).frame(), Frame::default(), Track::small(2).frame()]) {
+        frames.send(question(Frame { id, ..frame })).await.unwrap();
+        let reply = replies.message().await.unwrap().unwrap();
+        assert_eq!((reply.frame_id, reply.dropped_frames, reply.ground.is_some()), (id, 0, id != 2));
+        assert_eq!(reply.error.map(|error| error.code), (id == 2).then_some(Code::InvalidArgument as i32));
+    }
+    drop(frames);
+    assert!(replies.message().await.unwrap().is_none());
+}
+
+#[tokio::test]
+async fn when_a_client_stops_reading_the_newest_frame_wins_and_others_are_served() {
+    const SENT: u64 = 300;
+    let server = Server::start();
+    let (frames, mut replies) = open(&server.client()).await.unwrap();
+    let frame = Track::new(1, 640, 480).frame();
+    for id in 1..=SENT {
+        let request =
+            ClassifyRequest { output: Encoding::Float32.into(), ..question(Frame { id, ..frame.clone() }) };
+        frames.send(request).await.unwrap();
+    }
+    server.client().train_model(lesson(1)).await.unwrap();
+    drop(frames);
+
+    let (mut last, mut answered) = (0, 0);
+    while let Some(reply) = replies.message().await.unwrap() {
+        assert_eq!(reply.frame_id, last + 1 + u64::from(reply.dropped_frames));
+        (last, answered) = (reply.frame_id, answered + 1);
+    }
+    assert!(last == SENT && answered < 20, "{answered} answered, up to {last}");
+}
+
+#[tokio::test]
+async fn a_caller_past_its_share_is_refused_and_another_gets_in() {
+    let server = Launch::default().set("limits.calls_in_flight", 8).start();
+    let (greedy, mut held) = (server.client(), Vec::new());
+    for _ in 0..4 {
+        held.push(open(&greedy).await.unwrap());
+    }
+    assert_refused(greedy.train_model(lesson(1)).await, Code::ResourceExhausted, &["full"]);
+    server.client().train_model(lesson(1)).await.unwrap();
+    drop(held);
+    wait_until("its places are free", async || greedy.train_model(lesson(2)).await.is_ok()).await;
+}
+
+#[tokio::test]
+async fn keepalives_close_a_link_that_has_gone_silent() {
+    let server = Launch::default().set("limits.keepalive_s", 1).start();
+    let mut link = tokio::net::TcpStream::connect(server.address()).await.unwrap();
+    let greeting = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n\0\0\0\x04\0\0\0\0\0";
+    tokio::io::AsyncWriteExt::write_all(&mut link, greeting).await.unwrap();
+    let closed =
+        tokio::time::timeout(std::time::Duration::from_secs(60), link.read_to_end(&mut Vec::new())).await;
+    assert!(closed.is_ok(), "the server kept a silent link open");
+}
+
+#[tokio::test]
+async fn the_clients_stream_outlives_a_restart() {
+    let mut server = Server::start();
+    let patient = Options { reconnect_for: std::time::Duration::MAX, ..server.options() };
+    let mut camera = Client::new(patient).unwrap().stream();
+    let learning = ClassifyRequest { learning: Learning::Always.into(), ..question(Track::small(1).frame()) };
+    let before = camera.classify(learning).await.unwrap();
+    assert_refused(
+        camera.classify(question(Frame::default())).await,
+        Code::InvalidArgument,
+        &["frame.image"],
+    );
+    server.restart();
+    assert_eq!(camera.classify(question(Track::small(1).frame())).await.unwrap().models, before.models);
+    server.kill();
+    assert_refused(server.client().train_model(lesson(1)).await, Code::Unavailable, &[server.address()]);
+}
