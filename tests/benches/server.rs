@@ -1,0 +1,124 @@
+//! The real server's cost as its memory grows, and its latency on one core and on two.
+
+use std::time::Instant;
+
+use farfield_proto::frame::{Appearance, NearField};
+use farfield_proto::{ClassifyRequest, Frame, Learning, Method};
+use farfield_sim::{Drive, Shot};
+use farfield_store::{Change, Store, Teacher};
+use farfield_terrain::pipeline::Learned;
+use farfield_terrain::{Cpu, Known, MethodName, MethodParams, Methods, Scene};
+use farfield_tests::scenes::{mono8, rgb8};
+use farfield_tests::{Launch, Server};
+
+#[tokio::main(flavor = "current_thread")]
+async fn main() {
+    let shots: Vec<Shot> = Drive::new(1, 640, 480).shots().take(Drive::FIRST_FAR_FRAME).collect();
+    for (name, method) in [(MethodName::Paper, Method::Paper), (MethodName::Adaptive, Method::Unspecified)] {
+        let learned = learn(name, &shots);
+        let vga = requests(method, &shots, (640, 480));
+        println!("{name} method, {} bytes a model, 640x480", learned[0].bytes.len());
+        for models in [100, 1_000, 10_000, 100_000] {
+            let launch = filled(&learned, models);
+            let started = Instant::now();
+            let server = launch.start();
+            let ready = started.elapsed();
+            let (processor_ms, latency_ms) = time(&server, &vga).await;
+            let peak = proc_file(&server, "status")
+                .lines()
+                .find_map(|line| Some(line.strip_prefix("VmHWM:")?.trim().to_owned()));
+            println!(
+                "  {models:7} models: ready in {ready:6.0?}, peak {}, a frame {processor_ms:.2} ms of processor, {latency_ms:.2} ms round trip",
+                peak.unwrap()
+            );
+        }
+        let launch = filled(&learned, 100);
+        for size in [(1920, 1080), (3840, 2160)] {
+            let (large, mut latencies_ms) = (requests(method, &shots, size), Vec::new());
+            for cores in [1, 2] {
+                latencies_ms.push(time(&launch.clone().set("cores", cores).start(), &large).await.1);
+            }
+            println!(
+                "  {size:?}: round trip on one core and on two {latencies_ms:.2?} ms, {:.2}x",
+                latencies_ms[0] / latencies_ms[1]
+            );
+        }
+    }
+}
+
+fn learn(name: MethodName, shots: &[Shot]) -> Vec<Learned> {
+    let methods = Methods::new(MethodParams::default()).unwrap();
+    let train = |shot: &Shot| {
+        let (appearance, labels) =
+            (farfield_terrain::Appearance::Colour(shot.left.borrowed()), shot.near_truth());
+        methods
+            .get(name)
+            .train(&Scene { appearance: &appearance, labels: Some(&labels), horizon: None }, Cpu::best())
+            .ok()
+    };
+    shots.iter().filter_map(train).collect()
+}
+
+/// A data folder of distinct models: real ones with a few bits flipped, as learning each would take minutes.
+fn filled(learned: &[Learned], models: usize) -> Launch {
+    let (launch, mut rng) = (Launch::default(), fastrand::Rng::with_seed(1));
+    let mut variant = || loop {
+        let original = &learned[rng.usize(..learned.len())];
+        let mut bytes = original.bytes.clone();
+        (0..4).for_each(|_| bytes[rng.usize(original.bytes.len() / 3..original.bytes.len())] ^= 1);
+        if let Some(known) = Known::decode(&bytes).ok().filter(|known| known.space == original.known.space) {
+            let teacher = Teacher { robot: None, taught_at_unix_ms: 0 };
+            break Change::Taught { memory: Default::default(), teacher, model: Learned { known, bytes } };
+        }
+    };
+    let store = Store::open(&launch.data_dir, Default::default()).unwrap();
+    while let missing @ 1.. = models - store.snapshot(&Default::default()).len() {
+        store.merge((0..missing.min(1000)).map(|_| variant()).collect()).unwrap();
+    }
+    launch
+}
+
+fn requests(method: Method, shots: &[Shot], (width, height): (usize, usize)) -> Vec<ClassifyRequest> {
+    let request = |shot: &Shot| {
+        let appearance = Some(Appearance::Image(rgb8(&shot.left.borrowed().resized(width, height))));
+        let near_field = Some(NearField::Labels(mono8(&shot.near_truth().resized(width, height))));
+        let frame = Some(Frame { appearance, near_field, ..Default::default() });
+        ClassifyRequest {
+            frame,
+            method: method.into(),
+            learning: Learning::Never.into(),
+            ..Default::default()
+        }
+    };
+    shots.iter().map(request).collect()
+}
+
+/// The server's mean processor time for a frame, and the median round trip, over three seconds.
+async fn time(server: &Server, requests: &[ClassifyRequest]) -> (f64, f64) {
+    let (mut camera, mut round_trips_ms) = (server.client().stream(), Vec::new());
+    let (started, processor_before) = (Instant::now(), processor_ms(server));
+    for request in requests.iter().cycle().take_while(|_| started.elapsed().as_secs() < 3) {
+        let sent = Instant::now();
+        assert_eq!(camera.classify(request.clone()).await.unwrap().models.len(), 20);
+        round_trips_ms.push(sent.elapsed().as_secs_f64() * 1000.0);
+    }
+    round_trips_ms.sort_by(f64::total_cmp);
+    (
+        (processor_ms(server) - processor_before) / round_trips_ms.len() as f64,
+        round_trips_ms[round_trips_ms.len() / 2],
+    )
+}
+
+/// User and system time of all threads, which Linux counts in hundredths of a second.
+fn processor_ms(server: &Server) -> f64 {
+    proc_file(server, "stat")
+        .split(' ')
+        .skip(13)
+        .take(2)
+        .map(|ticks| 10.0 * ticks.parse::<f64>().unwrap())
+        .sum()
+}
+
+fn proc_file(server: &Server, name: &str) -> String {
+    std::fs::read_to_string(format!("/proc/{}/{name}", server.pid())).unwrap()
+}
