@@ -1,1 +1,96 @@
-//! The default method.
+//! The default method: each frame teaches itself its far field, and memory steadies the lesson.
+//!
+//! A model holds what the near ground and obstacles looked like, a small classifier of cells against
+//! that ground, and how far up the image the ground went. `docs/default-method.md` has the whole story.
+
+mod answer;
+mod boundary;
+mod cells;
+mod colour;
+mod enlarge;
+mod extent;
+mod fit;
+mod lanes;
+mod look;
+mod model;
+mod planes;
+mod recognition;
+mod study;
+mod terms;
+mod verdict;
+mod view;
+
+use fearless_simd::dispatch;
+use serde::{Deserialize, Serialize};
+
+pub use model::Model;
+pub use view::View;
+
+use crate::{Appearance, Confidence, Cpu, Method, MethodName, Scene, Space, Unteachable, Voter};
+
+/// The method has nothing to tune.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Params {}
+
+#[derive(Clone, Debug, Default)]
+pub struct Adaptive;
+
+impl Adaptive {
+    pub fn new(Params {}: Params) -> Result<Self, String> {
+        Ok(Self)
+    }
+}
+
+impl Method for Adaptive {
+    type Model = Model;
+    type View<'a> = View;
+
+    fn space(&self, appearance: &Appearance) -> Space {
+        let (features, depth) = match appearance {
+            Appearance::Colour(_) => (None, colour::DEPTH),
+            Appearance::Features(grid) => (Some(grid.space.clone()), grid.depth),
+        };
+        Space { method: MethodName::Adaptive, features, depth: depth as u32, settings: String::new() }
+    }
+
+    fn view<'a>(&self, scene: &Scene<'a>, cpu: Cpu) -> View {
+        View::new(scene, cpu)
+    }
+
+    fn score(&self, view: &View, models: &[&Model]) -> Option<Vec<f32>> {
+        let near = view.near();
+        near.ground.or(near.obstacle)?;
+        let mut scores = vec![0.0; models.len()];
+        dispatch!(view.cpu.level, _ => for (score, model) in scores.iter_mut().zip(models) {
+            *score = model.score(near);
+        });
+        Some(scores)
+    }
+
+    fn explains(&self, _view: &View, voters: &[Voter<Model>]) -> bool {
+        voters.iter().any(|voter| voter.score.is_some_and(|score| score >= model::EXPLAINED))
+    }
+
+    fn learn(&self, view: &View) -> Result<Model, Unteachable> {
+        if view.cells.blank {
+            return Err(Unteachable("the frame shows nothing: it is uniform, black or blown out".into()));
+        }
+        let (Some(ground), Some(lesson)) = (&view.ground, view.lesson()) else {
+            let (found, needed) = (view.ground_cells.len(), view::least_cells(&view.cells));
+            let cells = view.labels.len();
+            return Err(Unteachable(format!(
+                "too little ground is labelled: {found} of the frame's {cells} cells, and {needed} are needed"
+            )));
+        };
+        let (weights, extent) = (lesson.weights.clone(), lesson.extent);
+        Ok(Model { ground: ground.clone(), obstacle: view.obstacle.clone(), weights, extent })
+    }
+
+    fn evaluate(&self, view: &View, voters: &[Voter<Model>]) -> Confidence {
+        match voters {
+            [] => Confidence::unknown(view.size.0, view.size.1),
+            _ => enlarge::enlarge(&answer::answer(view, voters), view.size, view.cpu),
+        }
+    }
+}

@@ -1,0 +1,100 @@
+//! Bilinear enlargement of a verdict to the image's size.
+
+use fearless_simd::prelude::*;
+use fearless_simd::{dispatch, i16x16};
+
+use super::colour::PIXELS_PER_CORE;
+use super::verdict::{EVEN, Verdict};
+use crate::{Confidence, Cpu};
+
+/// Fractions have seven bits, so that one times a byte fits a lane.
+const BITS: u32 = 7;
+const LANES: usize = 16;
+
+pub fn enlarge(verdict: &Verdict, (width, height): (usize, usize), cpu: Cpu) -> Confidence {
+    let mut confidence = Confidence::unknown(width, height);
+    let cpu = Cpu { cores: cpu.cores.min(width * height / PIXELS_PER_CORE), ..cpu };
+    let (band_rows, across) = (cpu.band_rows(height), Across::new(verdict.width, width));
+    let [ground, obstacle] = [&mut confidence.ground, &mut confidence.obstacle]
+        .map(|plane| plane.pixels_mut().chunks_mut(band_rows * width));
+    cpu.in_parallel(ground.zip(obstacle).enumerate(), |(band, (ground, obstacle))| {
+        let rows = verdict.lean.len() / verdict.width;
+        let [mut above, mut below] = [(); 2].map(|()| [(); 3].map(|()| vec![0; width + LANES]));
+        let mut held = None;
+        let out = ground.chunks_exact_mut(width).zip(obstacle.chunks_exact_mut(width));
+        dispatch!(cpu.level, simd => for (y, (ground, obstacle)) in (band * band_rows..).zip(out) {
+            let (row, fraction) = place(y, height, rows);
+            if held != Some(row) {
+                match held.is_some_and(|held| held + 1 == row) {
+                    true => std::mem::swap(&mut above, &mut below),
+                    false => across.stretch(simd, verdict, row, &mut above),
+                }
+                across.stretch(simd, verdict, (row + 1).min(rows - 1), &mut below);
+                held = Some(row);
+            }
+            blend(&above, &below, fraction, ground, obstacle);
+        });
+    });
+    confidence
+}
+
+/// The last cell whose centre is not past this pixel's, and how far on toward the next the pixel lies.
+fn place(pixel: usize, pixels: usize, cells: usize) -> (usize, i16) {
+    let at = ((((2 * pixel + 1) * cells).saturating_sub(pixels) as u64) << BITS) / (2 * pixels) as u64;
+    ((at >> BITS) as usize, (at % (1 << BITS)) as i16)
+}
+
+/// Runs of at most a vector's pixels that lie between the same two cells.
+struct Across {
+    /// The first pixel and the left cell of each.
+    runs: Vec<(usize, usize)>,
+    fractions: Vec<i16>,
+}
+
+impl Across {
+    fn new(cells: usize, pixels: usize) -> Self {
+        let (mut runs, mut fractions) = (Vec::<(usize, usize)>::new(), vec![0; pixels + LANES]);
+        for (x, out) in fractions[..pixels].iter_mut().enumerate() {
+            let cell;
+            (cell, *out) = place(x, pixels, cells);
+            if runs.last().is_none_or(|&(first, left)| left != cell || x == first + LANES) {
+                runs.push((x, cell));
+            }
+        }
+        Self { runs, fractions }
+    }
+
+    /// Each run writes a whole vector, and the next overwrites what was too much.
+    #[inline(always)]
+    fn stretch<S: Simd>(&self, simd: S, verdict: &Verdict, row: usize, out: &mut [Vec<i16>; 3]) {
+        for (plane, out) in [&verdict.lean, &verdict.winner, &verdict.loser].into_iter().zip(out) {
+            let cells = &plane[row * verdict.width..][..verdict.width];
+            for &(x, cell) in &self.runs {
+                let (left, right) = (cells[cell], cells[(cell + 1).min(cells.len() - 1)]);
+                let fractions = i16x16::from_slice(simd, &self.fractions[x..x + LANES]);
+                (((fractions * (right - left)) >> BITS) + left).store_slice(&mut out[x..x + LANES]);
+            }
+        }
+    }
+}
+
+#[inline(always)]
+fn blend(
+    above: &[Vec<i16>; 3],
+    below: &[Vec<i16>; 3],
+    fraction: i16,
+    ground: &mut [u8],
+    obstacle: &mut [u8],
+) {
+    let n = ground.len();
+    let rows = |plane: usize| (&above[plane][..n], &below[plane][..n]);
+    let (lean, winner, loser, obstacle) = (rows(0), rows(1), rows(2), &mut obstacle[..n]);
+    let between =
+        |(above, below): (&[i16], &[i16]), x: usize| above[x] + (((below[x] - above[x]) * fraction) >> BITS);
+    for x in 0..n {
+        let (winner, loser) = (between(winner, x), between(loser, x));
+        let is_ground = between(lean, x) > EVEN;
+        ground[x] = if is_ground { winner } else { loser } as u8;
+        obstacle[x] = if is_ground { loser } else { winner } as u8;
+    }
+}

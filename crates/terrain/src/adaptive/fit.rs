@@ -1,0 +1,84 @@
+//! Weighted ridge regression, by conjugate gradients, whose cost grows only linearly with depth.
+
+use fearless_simd::{Level, Simd, dispatch};
+
+use super::lanes::{dot, update};
+use super::planes::Planes;
+
+const MOST_SAMPLES: usize = 1200;
+const RIDGE: f32 = 0.01;
+const RIDGE_DEEP: f32 = 0.0;
+/// Each fit starts from the last, so a few steps are enough.
+const STEPS: usize = 10;
+
+/// A sample of the cells, ready to be fitted to any targets.
+pub struct Regression {
+    cells: Vec<usize>,
+    /// Square roots of the samples' weights, which sum to one.
+    roots: Vec<f32>,
+    means: Vec<f32>,
+    /// Less their means, times the roots.
+    terms: Planes,
+    level: Level,
+}
+
+impl Regression {
+    /// Some cell must have a positive weight.
+    pub fn new(terms: &Planes, cell_weights: &[f32], level: Level) -> Self {
+        let mut cells: Vec<usize> = (0..terms.cells()).filter(|&cell| cell_weights[cell] > 0.0).collect();
+        if cells.len() > MOST_SAMPLES {
+            // Each from its own stretch, at a seeded place, so that no pattern in the image is missed.
+            let (mut rng, all) = (fastrand::Rng::with_seed(0), cells.len());
+            let start = |sample: usize| (sample * all / MOST_SAMPLES) as u32;
+            cells = (0..MOST_SAMPLES).map(|n| cells[rng.u32(start(n)..start(n + 1)) as usize]).collect();
+        }
+        let total: f32 = cells.iter().map(|&cell| cell_weights[cell]).sum();
+        let weights: Vec<f32> = cells.iter().map(|&cell| cell_weights[cell] / total).collect();
+        let roots: Vec<f32> = weights.iter().map(|weight| weight.sqrt()).collect();
+        let (mut sampled, mut means) = (Planes::zeros(cells.len(), 1, terms.depth()), Vec::new());
+        dispatch!(level, simd => for (out, plane) in sampled.iter_mut().zip(terms.iter()) {
+            update(out, &cells, |_, cell| plane[cell]);
+            let mean = dot(simd, out, &weights);
+            update(out, &roots, |value, root| (value - mean) * root);
+            means.push(mean);
+        });
+        Self { cells, roots, means, terms: sampled, level }
+    }
+
+    /// Moves `weights`, which end in an offset, toward giving 1 for ground and -1 for the rest.
+    pub fn refine(&self, weights: &mut [f32], ground_chances: &[f32]) {
+        dispatch!(self.level, simd => self.descend(simd, weights, ground_chances));
+    }
+
+    #[inline(always)]
+    fn descend<S: Simd>(&self, simd: S, weights: &mut [f32], ground_chances: &[f32]) {
+        let ridge = RIDGE + RIDGE_DEEP * self.means.len() as f32;
+        let (weights, offset) = weights.split_at_mut(self.means.len());
+        let mut errors = self.roots.clone();
+        update(&mut errors, &self.cells, |root, cell| root * (2.0 * ground_chances[cell] - 1.0));
+        let mean_target = dot(simd, &errors, &self.roots);
+        let mut change = vec![0.0; errors.len()];
+        self.terms.weigh(weights, 0.0, &mut change);
+        update(&mut errors, &change, |target, fitted| target - fitted);
+
+        let (mut slope, mut direction) = (vec![0.0; weights.len()], vec![0.0; weights.len()]);
+        let mut last_steepness = f32::INFINITY;
+        for _ in 0..STEPS {
+            for ((slope, term), weight) in slope.iter_mut().zip(self.terms.iter()).zip(&*weights) {
+                *slope = dot(simd, term, &errors) - ridge * weight;
+            }
+            let steepness = dot(simd, &slope, &slope);
+            if steepness < 1e-9 {
+                break;
+            }
+            update(&mut direction, &slope, |last, slope| slope + last * (steepness / last_steepness));
+            self.terms.weigh(&direction, 0.0, &mut change);
+            let length =
+                steepness / (dot(simd, &change, &change) + ridge * dot(simd, &direction, &direction));
+            update(weights, &direction, |weight, direction| weight + length * direction);
+            update(&mut errors, &change, |error, change| error - length * change);
+            last_steepness = steepness;
+        }
+        offset[0] = mean_target - dot(simd, weights, &self.means);
+    }
+}

@@ -1,0 +1,70 @@
+use std::cell::OnceCell;
+
+use super::cells::Cells;
+use super::extent::Extent;
+use super::fit::Regression;
+use super::look::{Look, Looks};
+use super::study::Study;
+use crate::samples::labels_on_grid;
+use crate::{Cpu, GROUND, OBSTACLE, Scene, UNKNOWN};
+
+/// A class in fewer than one cell of this many is a speck, and teaches nothing.
+const CELLS_PER_SPECK: usize = 500;
+
+/// A frame's cells and what its near field shows.
+pub struct View {
+    pub(super) cells: Cells,
+    pub(super) labels: Vec<u8>,
+    pub(super) ground_cells: Vec<usize>,
+    pub(super) ground: Option<Look>,
+    pub(super) obstacle: Option<Look>,
+    pub(super) horizon: Option<f32>,
+    pub(super) size: (usize, usize),
+    pub(super) cpu: Cpu,
+    lesson: OnceCell<Option<Lesson>>,
+}
+
+/// What the frame teaches with no help from memory.
+pub(super) struct Lesson {
+    pub study: Study,
+    pub extent: Extent,
+    pub regression: Regression,
+    pub weights: Box<[f32]>,
+}
+
+impl View {
+    pub(super) fn new(scene: &Scene, cpu: Cpu) -> Self {
+        let cells = Cells::of(scene.appearance, cpu);
+        let labels = match scene.labels {
+            Some(labels) => labels_on_grid(labels, (cells.planes.width, cells.planes.height)).into_pixels(),
+            None => vec![UNKNOWN; cells.planes.cells()],
+        };
+        let members = |class: u8| (0..labels.len()).filter(|&cell| labels[cell] == class).collect::<Vec<_>>();
+        let look =
+            |members: &[usize]| (members.len() >= least_cells(&cells)).then(|| Look::of(&cells, members));
+        let ground_cells = members(GROUND);
+        let (ground, obstacle) = (look(&ground_cells), look(&members(OBSTACLE)));
+        let (horizon, size) = (scene.horizon, scene.appearance.size());
+        Self { cells, labels, ground_cells, ground, obstacle, horizon, size, cpu, lesson: OnceCell::new() }
+    }
+
+    pub(super) fn near(&self) -> Looks<'_> {
+        Looks { ground: self.ground.as_ref(), obstacle: self.obstacle.as_ref() }
+    }
+
+    /// `None` with no near ground.
+    pub(super) fn lesson(&self) -> Option<&Lesson> {
+        let study = || {
+            let study =
+                Study::new(&self.cells, self.ground.as_ref()?.means(), &self.ground_cells, self.cpu.level);
+            let extent = study.extent(&self.ground_cells, self.horizon);
+            let (regression, weights) = study.teach(&self.labels, extent);
+            Some(Lesson { study, extent, regression, weights })
+        };
+        self.lesson.get_or_init(study).as_ref()
+    }
+}
+
+pub(super) fn least_cells(cells: &Cells) -> usize {
+    cells.planes.cells().div_ceil(CELLS_PER_SPECK)
+}
