@@ -177,7 +177,10 @@ impl Store {
     }
 
     fn with_log<T>(&self, read: impl FnOnce(&Log) -> Result<T, StoreError>) -> Result<T, StoreError> {
-        read(self.shared.log.read().as_ref().map_err(Clone::clone)?)
+        read(self.shared.log.read().as_ref().map_err(Clone::clone)?).map_err(|error| match error {
+            StoreError::Damaged(cause) => StoreError::Damaged(format!("{cause}; a restart repairs it")),
+            other => other,
+        })
     }
 }
 
