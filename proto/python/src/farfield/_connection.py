@@ -96,7 +96,7 @@ class Connection:
                 raise error
             # Jitter keeps a fleet from coming back in step. The last attempt gets time to fail.
             spare_s = deadline - time.monotonic() - FIRST_BACKOFF_S
-            if spare_s <= 0:
+            if spare_s < FIRST_BACKOFF_S:
                 raise errors.Unavailable(
                     f"cannot reach {self.endpoint.address} in {self.timeout_s:g} s; is the server "
                     f"running there, {'with' if self.endpoint.tls else 'without'} TLS? ({error})"

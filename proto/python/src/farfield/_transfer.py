@@ -9,6 +9,7 @@ from typing import BinaryIO
 import grpc
 
 from farfield._connection import SERVICE, Connection, cancellable
+from farfield.errors import InvalidArgument
 from farfield.v1 import manage_pb2 as pb
 
 _PIECE_BYTES = 1 << 20
@@ -18,6 +19,8 @@ def download(
     connection: Connection, request: pb.ExportModelsRequest, path: Path, timeout_s: float
 ) -> int:
     """One attempt. An earlier backup at `path` is replaced only by a whole one."""
+    if path.exists() and not path.is_file():
+        raise InvalidArgument(f"path: {path} is not an ordinary file")
     method: grpc.UnaryStreamMultiCallable[bytes, bytes]
     method = connection.channel.unary_stream(SERVICE + "ExportModels")
     with tempfile.TemporaryDirectory(dir=path.parent, prefix=".farfield-") as scratch:
@@ -29,22 +32,27 @@ def download(
             file.flush()
             os.fsync(file.fileno())
         partial.replace(path)
+    folder = os.open(path.parent, os.O_RDONLY)
+    try:
+        os.fsync(folder)
+    finally:
+        os.close(folder)
     return path.stat().st_size
 
 
 def upload(
-    connection: Connection, path: Path, into_memory: str, timeout_s: float
+    connection: Connection, head: pb.ImportModelsRequest, path: Path, timeout_s: float
 ) -> pb.ImportModelsResponse:
     """One attempt."""
     method: grpc.StreamUnaryMultiCallable[bytes, bytes]
     method = connection.channel.stream_unary(SERVICE + "ImportModels")
     with path.open("rb") as file:
-        call = method.future(_pieces(file, into_memory), timeout_s, connection.endpoint.metadata)
+        call = method.future(_pieces(head, file), timeout_s, connection.endpoint.metadata)
         return pb.ImportModelsResponse.FromString(cancellable(call).result())
 
 
-def _pieces(file: BinaryIO, into_memory: str) -> Iterator[bytes]:
-    yield pb.ImportModelsRequest(into_memory=into_memory).SerializeToString()
+def _pieces(head: pb.ImportModelsRequest, file: BinaryIO) -> Iterator[bytes]:
+    yield head.SerializeToString()
     # gRPC's thread may ask for more after a refusal has closed the file.
     while not file.closed and (data := file.read(_PIECE_BYTES)):
         yield pb.ImportModelsRequest(data=data).SerializeToString()

@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 
 DEFAULT_TIMEOUT_S = 30.0
 TRANSFER_TIMEOUT_S = 3600.0
+PAGE_SIZE = 1000
 
 
 class Client:
@@ -100,7 +101,7 @@ class Client:
         self, *, memory: str = "", where: manage_pb2.ModelFilter | None = None
     ) -> list[manage_pb2.ModelInfo]:
         """Every model that matches, from all pages."""
-        request = manage_pb2.ListModelsRequest(memory=memory, filter=where, page_size=1000)
+        request = manage_pb2.ListModelsRequest(memory=memory, filter=where, page_size=PAGE_SIZE)
         models: list[manage_pb2.ModelInfo] = []
         while True:
             page = self._unary("ListModels", request, manage_pb2.ListModelsResponse)
@@ -113,9 +114,9 @@ class Client:
         request = manage_pb2.GetModelRequest(memory=memory, model_id=model_id)
         return self._unary("GetModel", request, manage_pb2.GetModelResponse)
 
-    def list_memories(self) -> list[manage_pb2.MemoryInfo]:
+    def list_memories(self) -> manage_pb2.ListMemoriesResponse:
         request = manage_pb2.ListMemoriesRequest()
-        return list(self._unary("ListMemories", request, manage_pb2.ListMemoriesResponse).memories)
+        return self._unary("ListMemories", request, manage_pb2.ListMemoriesResponse)
 
     def get_server_info(self) -> manage_pb2.GetServerInfoResponse:
         request = manage_pb2.GetServerInfoRequest()
@@ -147,7 +148,7 @@ class Client:
         return self._unary("PruneModels", request, manage_pb2.PruneModelsResponse)
 
     def set_learning_paused(self, paused: bool, *, memory: str = "", robot: str = "") -> None:
-        """Stops or resumes learning in a memory, for one robot or for all."""
+        """Stops or resumes learning for a memory or else a robot, on every node."""
         request = manage_pb2.SetLearningPausedRequest(memory=memory, robot=robot, paused=paused)
         self._unary("SetLearningPaused", request, manage_pb2.SetLearningPausedResponse)
 
@@ -158,8 +159,9 @@ class Client:
         return self._connection.retry(lambda _: download(TRANSFER_TIMEOUT_S))
 
     def import_models(
-        self, path: str | Path, *, into_memory: str = ""
+        self, path: str | Path, *, into_memory: str = "", from_memory: str = ""
     ) -> manage_pb2.ImportModelsResponse:
         """Merges an exported file, into the memories that it came from unless told otherwise."""
-        upload = partial(_transfer.upload, self._connection, Path(path), into_memory)
+        head = manage_pb2.ImportModelsRequest(into_memory=into_memory, from_memory=from_memory)
+        upload = partial(_transfer.upload, self._connection, head, Path(path))
         return self._connection.retry(lambda _: upload(TRANSFER_TIMEOUT_S))

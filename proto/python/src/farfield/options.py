@@ -10,7 +10,7 @@ from farfield.v1 import classify_pb2 as pb
 from farfield.v1.frame_pb2 import CostGridSpec
 
 Method = Literal["default", "paper", "path"]
-Learning = Literal["auto", "always", "never"]
+Learning = Literal["as-needed", "always", "never"]
 PathDistance = Literal[
     "euclidean",
     "mahalanobis",
@@ -58,7 +58,7 @@ def classify_request(options: ClassifyOptions, robot: str) -> pb.ClassifyRequest
     return pb.ClassifyRequest(
         **model_fields(options, known=ClassifyOptions),
         robot=robot,
-        learning=_choice(options, "learning", pb.Learning.items(), "auto"),
+        learning=_choice(options, "learning", pb.Learning.items(), "as-needed"),
         k=options.get("k", 0),
         model_ids=as_list(options.get("model_ids", ())),
         cost_grid=grid if isinstance(grid, CostGridSpec) else CostGridSpec() if grid else None,

@@ -1,0 +1,49 @@
+"""Gathers the messages of a camera's topics into moments, by stamp."""
+
+from collections import deque
+from typing import Literal
+
+from farfield.ros._message import Message, stamp_ns
+
+Role = Literal["image", "info", "depth", "depth_info", "right", "right_info"]
+
+DEFAULT_TOLERANCE_S = 0.02
+# Depth is computed, and may trail its image by this many messages.
+_MAX_WAITING = 60
+
+
+class Assembler:
+    """Pairs each image with the `partner` message nearest in time, and the latest CameraInfos."""
+
+    def __init__(self, partner: Role | None, tolerance_s: float = DEFAULT_TOLERANCE_S) -> None:
+        self._partner = partner
+        self._tolerance_ns = tolerance_s * 1e9
+        self._infos: dict[str, Message] = {}
+        self._waiting: dict[Role, deque[Message]] = {
+            role: deque(maxlen=_MAX_WAITING) for role in ("image", "depth", "right")
+        }
+
+    def add(self, role: Role, message: Message) -> dict[str, Message] | None:
+        """The arguments of `to_frame`, if this message completes a moment."""
+        if role not in self._waiting:
+            self._infos[role] = message
+            return None
+        moment = self._pair(role, message)
+        return {**self._infos, **moment} if moment and "info" in self._infos else None
+
+    def _pair(self, role: Role, message: Message) -> dict[str, Message] | None:
+        if self._partner is None:
+            return {role: message}
+        other: Role = self._partner if role == "image" else "image"
+        candidates = self._waiting[other]
+        stamp = stamp_ns(message)
+        gaps_ns = [abs(stamp_ns(candidate) - stamp) for candidate in candidates]
+        if not gaps_ns or min(gaps_ns) > self._tolerance_ns:
+            self._waiting[role].append(message)
+            return None
+        # Whatever arrived before a pair has missed its turn. Arrival decides that, not the
+        # stamps, since robot clocks jump.
+        for _ in range(gaps_ns.index(min(gaps_ns))):
+            candidates.popleft()
+        self._waiting[role].clear()
+        return {role: message, other: candidates.popleft()}

@@ -1,0 +1,130 @@
+"""sensor_msgs/CameraInfo and transforms, as a camera and its mounting."""
+
+import math
+import re
+
+import numpy as np
+
+from farfield.errors import InvalidArgument
+from farfield.images import Array
+from farfield.ros._message import Message, lettered
+from farfield.v1.frame_pb2 import Camera, Mounting
+
+# As a share of the image's width. The colour lenses of depth cameras stay within this.
+TOLERATED_SHIFT = 0.01
+TOLERATED_STEREO_SHIFT = 0.0005
+
+
+def is_rectified_topic(topic: str) -> bool:
+    """Whether a topic is named as image_proc names its output, such as `image_rect_color`."""
+    return not {"rect", "rectified"}.isdisjoint(re.split("[/_]", topic))
+
+
+def to_camera(info: Message, *, rectified: bool = False, stereo: bool = False) -> Camera:
+    """The intrinsics of the image that goes with `info`.
+
+    A raw image and its rectified twin share one CameraInfo, so the caller says which this is.
+    A raw image is refused if its lens distorts it.
+    """
+    raw, projection = _matrix(info, "k"), _matrix(info, "p")
+    if not (raw[0, 0] > 0 or projection[0, 0] > 0):
+        raise InvalidArgument("camera_info: the camera is not calibrated: K and P are zero")
+    if not rectified and raw[0, 0] > 0:
+        shift_px = _distortion_px(info, raw, projection if stereo else None)
+        limit_px = info.width * (TOLERATED_STEREO_SHIFT if stereo else TOLERATED_SHIFT)
+        if not shift_px <= limit_px:
+            raise InvalidArgument(
+                f"image: it is distorted by up to {shift_px:.1f} px ({info.distortion_model}), and "
+                f"{limit_px:.1f} are tolerated; use image_proc's image_rect_color, or set "
+                "`rectified` if it already is"
+            )
+    use_projection = projection[0, 0] > 0 and (rectified or not raw[0, 0] > 0)
+    matrix = projection if use_projection else raw
+    roi, binning_x, binning_y = info.roi, max(info.binning_x, 1), max(info.binning_y, 1)
+    return Camera(
+        focal_x_px=matrix[0, 0] / binning_x,
+        focal_y_px=matrix[1, 1] / binning_y,
+        centre_x_px=(matrix[0, 2] - roi.x_offset) / binning_x,
+        centre_y_px=(matrix[1, 2] - roi.y_offset) / binning_y,
+        width_px=(roi.width or info.width) // binning_x,
+        height_px=(roi.height or info.height) // binning_y,
+    )
+
+
+def baseline_m(info: Message) -> float:
+    """Positive for the right camera of a stereo pair, whose P holds -focal * baseline."""
+    projection = _matrix(info, "p")
+    return float(-projection[0, 3] / projection[0, 0]) if projection[0, 0] > 0 else 0.0
+
+
+def same_view(first: Camera, second: Camera) -> bool:
+    """Whether two cameras see along the same rays, at any resolution."""
+
+    def shape(camera: Camera) -> Array:
+        width, height = max(camera.width_px, 1), max(camera.height_px, 1)
+        across = np.array([camera.focal_x_px, camera.centre_x_px]) / width
+        return np.append(across, np.array([camera.focal_y_px, camera.centre_y_px]) / height)
+
+    return bool(np.allclose(shape(first), shape(second), rtol=0.01, atol=0.005))
+
+
+def to_mounting(transform: Message) -> Mounting:
+    """From the geometry_msgs/Transform of a camera's optical frame in a frame on the ground.
+
+    REP 103: an optical frame has x right, y down and z forward; a body x forward, y left and z up.
+    """
+    x, y, z, w = (getattr(transform.rotation, axis) for axis in "xyzw")
+    forward = (2 * (x * z + y * w), 2 * (y * z - x * w), 1 - 2 * (x * x + y * y))
+    right_up, down_up = 2 * (x * z - y * w), 2 * (y * z + x * w)
+    pitch_deg = math.degrees(math.atan2(-forward[2], math.hypot(*forward[:2])))
+    position = transform.translation
+    if pitch_deg < -45 or not position.z > 0:
+        raise InvalidArgument(
+            "mounting: expected an optical frame (z forward) above a base frame on the ground, "
+            f"found one {position.z:.2f} m up whose z axis is {-pitch_deg:.0f} degrees above level"
+        )
+    return Mounting(
+        height_m=position.z,
+        pitch_deg=pitch_deg,
+        roll_deg=math.degrees(math.atan2(-right_up, -down_up)),
+        yaw_deg=math.degrees(math.atan2(forward[1], forward[0])),
+        forward_m=position.x,
+        left_m=position.y,
+    )
+
+
+def _matrix(info: Message, letter: str) -> Array:
+    return np.asarray(lettered(info, letter), float).reshape(3, -1)
+
+
+def _distortion_px(info: Message, raw: Array, projection: Array | None) -> float:
+    """How far a pixel of the raw image lies from where a pinhole camera would put it.
+
+    That camera is the raw one without its lens or, given `projection`, the rectified one.
+    """
+    columns, rows = np.meshgrid(np.linspace(0, info.width, 9), np.linspace(0, info.height, 9))
+    pixels = np.stack([columns.ravel(), rows.ravel(), np.ones(columns.size)])
+    rotation = _matrix(info, "r")
+    pinhole = raw
+    if projection is not None and projection[0, 0] > 0:
+        pinhole = projection[:, :3] @ rotation if rotation.any() else projection[:, :3]
+    rays = np.linalg.pinv(pinhole) @ pixels
+    x, y = _distort(info, rays[0] / rays[2], rays[1] / rays[2])
+    moved = raw[:2] @ np.stack([x, y, pixels[2]]) - pixels[:2]
+    return float(np.hypot(*moved).max())
+
+
+def _distort(info: Message, x: Array, y: Array) -> tuple[Array, Array]:
+    d = np.append(lettered(info, "d"), np.zeros(8))
+    r2 = x * x + y * y
+    if info.distortion_model in ("equidistant", "fisheye"):
+        radius = np.sqrt(r2) + 1e-12
+        angle = np.arctan(radius)
+        gain = angle * np.polyval([*d[3::-1], 1], angle * angle) / radius
+        return x * gain, y * gain
+    k1, k2, p1, p2, k3, k4, k5, k6 = d[:8]
+    gain = np.polyval([k3, k2, k1, 1], r2) / np.polyval([k6, k5, k4, 1], r2)
+    return (
+        x * gain + 2 * p1 * x * y + p2 * (r2 + 2 * x * x),
+        y * gain + p1 * (r2 + 2 * y * y) + 2 * p2 * x * y,
+    )
