@@ -1,0 +1,127 @@
+"""ROS messages of a scene, built from the real message definitions, and bags of them."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from rosbags import rosbag1, rosbag2
+from rosbags.typesys import Stores, get_typestore
+
+from farfield.images import Array
+from harness.scene import Scene
+
+Message = Any
+
+
+class Ros:
+    """Builds the messages of ROS 1 or 2, with one stamp and frame unless told otherwise."""
+
+    def __init__(self, version: int = 2) -> None:
+        self.version = version
+        self.store = get_typestore(Stores.ROS1_NOETIC if version == 1 else Stores.ROS2_HUMBLE)
+        self.stamp_ns = 1_700_000_000_123_456_789
+
+    def build(self, type_name: str, **fields: Any) -> Message:
+        if self.version == 1:
+            letters = ("d", "k", "r", "p", "t")
+            fields = {key.upper() if key in letters else key: fields[key] for key in fields}
+        return self.store.types[type_name](**fields)
+
+    def header(self, frame: str) -> Message:
+        sec, nanosec = divmod(self.stamp_ns, 10**9)
+        stamp = self.build("builtin_interfaces/msg/Time", sec=sec, nanosec=nanosec)
+        sequence = {"seq": 0} if self.version == 1 else {}
+        return self.build("std_msgs/msg/Header", stamp=stamp, frame_id=frame, **sequence)
+
+    def image(
+        self, pixels: Array, encoding: str, frame: str = "optical", padding: int = 0
+    ) -> Message:
+        rows = np.ascontiguousarray(pixels).reshape(len(pixels), -1).view(np.uint8)
+        rows = np.pad(rows, ((0, 0), (0, padding)), constant_values=77)
+        return self.build(
+            "sensor_msgs/msg/Image",
+            header=self.header(frame),
+            height=pixels.shape[0],
+            width=pixels.shape[1],
+            encoding=encoding,
+            is_bigendian=int(pixels.dtype.byteorder == ">"),
+            step=rows.shape[1],
+            data=rows.ravel(),
+        )
+
+    def compressed(self, contents: bytes, described: str, frame: str = "optical") -> Message:
+        return self.build(
+            "sensor_msgs/msg/CompressedImage",
+            header=self.header(frame),
+            format=described,
+            data=np.frombuffer(contents, np.uint8),
+        )
+
+    def window(self, x: int = 0, y: int = 0, width: int = 0, height: int = 0) -> Message:
+        return self.build(
+            "sensor_msgs/msg/RegionOfInterest",
+            x_offset=x,
+            y_offset=y,
+            width=width,
+            height=height,
+            do_rectify=False,
+        )
+
+    def info(
+        self, scene: Scene, frame: str = "optical", baseline_m: float = 0, **changes: Any
+    ) -> Message:
+        camera = scene.camera
+        projection = np.array(
+            [
+                [camera.focal_x_px, 0, camera.centre_x_px, -camera.focal_x_px * baseline_m],
+                [0, camera.focal_y_px, camera.centre_y_px, 0],
+                [0, 0, 1, 0],
+            ]
+        )
+        fields = {
+            "header": self.header(frame),
+            "height": scene.bgr.shape[0],
+            "width": scene.bgr.shape[1],
+            "distortion_model": "plumb_bob",
+            "d": np.zeros(5),
+            "k": projection[:, :3].ravel(),
+            "r": np.eye(3).ravel(),
+            "p": projection.ravel(),
+            "binning_x": 0,
+            "binning_y": 0,
+            "roi": self.window(),
+        }
+        return self.build("sensor_msgs/msg/CameraInfo", **{**fields, **changes})
+
+    def disparity(self, scene: Scene) -> Message:
+        focal_px, baseline_m = scene.camera.focal_x_px, scene.camera.baseline_m
+        return self.build(
+            "stereo_msgs/msg/DisparityImage",
+            header=self.header("optical"),
+            image=self.image(focal_px * baseline_m / scene.depth_m, "32FC1"),
+            f=focal_px,
+            t=baseline_m,
+            valid_window=self.window(),
+            min_disparity=0.0,
+            max_disparity=128.0,
+            delta_d=1 / 16,
+        )
+
+    def write(self, path: Path, messages: Iterable[tuple[str, Message]], mcap: bool = True) -> Path:
+        """Records (topic, message) pairs in the order given."""
+        storage = rosbag2.StoragePlugin.MCAP if mcap else rosbag2.StoragePlugin.SQLITE3
+        writer: rosbag1.Writer | rosbag2.Writer
+        if self.version == 1:
+            writer, serialize = rosbag1.Writer(path), self.store.serialize_ros1
+        else:
+            writer = rosbag2.Writer(path, version=8, storage_plugin=storage)
+            serialize = self.store.serialize_cdr
+        connections = {}
+        with writer:
+            for order, (topic, message) in enumerate(messages):
+                kind = message.__msgtype__
+                if topic not in connections:
+                    connections[topic] = writer.add_connection(topic, kind, typestore=self.store)
+                writer.write(connections[topic], 10**18 + order * 10**6, serialize(message, kind))
+        return path

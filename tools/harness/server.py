@@ -1,0 +1,56 @@
+"""The real binary, serving on a free loopback port."""
+
+import os
+import signal
+import socket
+import subprocess
+import time
+from pathlib import Path
+
+REPOSITORY = Path(__file__).resolve().parents[2]
+BINARY = Path(os.environ.get("FARFIELD_BIN", REPOSITORY / "target/release/farfield")).resolve()
+
+
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return int(listener.getsockname()[1])
+
+
+class Server:
+    def __init__(self, data_dir: Path, *flags: str, **environment: str) -> None:
+        if not BINARY.is_file():
+            raise FileNotFoundError(f"{BINARY}: run `cargo build --release`, or set FARFIELD_BIN")
+        self.data_dir = data_dir
+        self.port = free_port()
+        self.address = f"127.0.0.1:{self.port}"
+        self.certificate = data_dir / "access/cert.pem"
+        self._command = [str(BINARY), "serve", "--listen", self.address, *flags]
+        self._environment = {"FARFIELD__DATA_DIR": str(data_dir), "FARFIELD__LOG": "warn"}
+        self._environment.update(environment)
+
+    def secure(self, robot: str, *rights: str) -> str:
+        """Returns a new token. The first must be made before `start`."""
+        command = [str(BINARY), "secure", "--robot", robot, *rights]
+        done = subprocess.run(command, env=self._environment, capture_output=True, check=True)
+        return done.stdout.decode().strip()
+
+    def start(self) -> "Server":
+        self.process = subprocess.Popen(self._command, env=self._environment)
+        deadline = time.monotonic() + 30
+        while self.process.poll() is None and time.monotonic() < deadline:
+            with socket.socket() as probe:
+                if probe.connect_ex(("127.0.0.1", self.port)) == 0:
+                    return self
+            time.sleep(0.01)
+        self.stop(signal.SIGKILL)
+        raise RuntimeError(f"the server did not start: {self._command}")
+
+    def stop(self, how: signal.Signals = signal.SIGTERM) -> None:
+        self.process.send_signal(how)
+        self.process.wait()
+
+    def __enter__(self) -> "Server":
+        return self.start()
+
+    def __exit__(self, *_: object) -> None:
+        self.stop(signal.SIGKILL)
