@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::pipeline::Pipeline;
-use crate::{BadModel, Known, MethodName, ModelId, Space, paper, path};
+use crate::{BadModel, Known, MethodName, ModelId, Space, adaptive, paper, path};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -16,6 +16,7 @@ pub struct MethodParams {
 
 /// Every method, with checked parameters.
 pub struct Methods {
+    adaptive: adaptive::Adaptive,
     paper: paper::Paper,
     path: path::Path,
     /// In the order of [`path::Distance::ALL`].
@@ -27,12 +28,18 @@ impl Methods {
     pub fn new(params: MethodParams) -> Result<Self, String> {
         let paper = paper::Paper::new(params.paper).map_err(|problem| format!("methods.paper.{problem}"))?;
         let path = path::Path::new(params.path).map_err(|problem| format!("methods.path.{problem}"))?;
-        Ok(Self { paper, paths: path::Distance::ALL.map(|distance| path.with_distance(distance)), path })
+        Ok(Self {
+            adaptive: adaptive::Adaptive::new(Default::default())?,
+            paper,
+            paths: path::Distance::ALL.map(|distance| path.with_distance(distance)),
+            path,
+        })
     }
 
     pub fn get(&self, name: MethodName) -> &dyn Pipeline {
         match name {
-            MethodName::Paper | MethodName::Adaptive => &self.paper,
+            MethodName::Adaptive => &self.adaptive,
+            MethodName::Paper => &self.paper,
             MethodName::Path => &self.path,
         }
     }
@@ -47,6 +54,6 @@ pub(crate) fn decode(id: ModelId, space: Space, body: &[u8]) -> Result<Arc<Known
     match space.method {
         MethodName::Paper => Known::decode_as::<paper::Model>(id, space, body),
         MethodName::Path => Known::decode_as::<path::Model>(id, space, body),
-        other => Err(BadModel::Unusable(format!("this release has no {other:?} method"))),
+        MethodName::Adaptive => Known::decode_as::<adaptive::Model>(id, space, body),
     }
 }

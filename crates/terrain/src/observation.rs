@@ -19,7 +19,7 @@ impl<'a> Observation<'a> {
     }
 
     pub fn scene(&self) -> Scene<'_> {
-        Scene { appearance: self.appearance, labels: self.near.labels.as_ref(), horizon: None }
+        Scene { appearance: self.appearance, labels: self.near.labels.as_ref(), horizon: self.near.horizon() }
     }
 
     pub fn train(&self, method: &dyn Pipeline, cpu: Cpu) -> Result<Learned, Unteachable> {
