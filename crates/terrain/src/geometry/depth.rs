@@ -1,6 +1,7 @@
 //! One reading of depth, whatever the sensor.
 
 use super::camera::Pinhole;
+use super::stereo::{self, Picture, Plan};
 use super::{Camera, Params, Range, Readings, Samples};
 use crate::{Appearance, Cpu, Unteachable};
 
@@ -38,7 +39,7 @@ impl<'a> Depth<'a> {
         appearance: &Appearance,
         camera: &Camera,
         params: &Params,
-        _cpu: Cpu,
+        cpu: Cpu,
     ) -> Result<Self, Unteachable> {
         let near_range_m = camera.near_range_m.unwrap_or(params.near_range_m);
         let view = match appearance {
@@ -58,14 +59,29 @@ impl<'a> Depth<'a> {
             };
             Ok(Self { pinhole: view.resized(samples.size()), samples, unit, near_range_m })
         };
+        let focal_times_baseline = camera.focal_x_px * camera.baseline_m;
+        let matched = |right: Picture| {
+            let left = match appearance {
+                Appearance::Colour(left) if left.size() == range.size() => Picture::new(left),
+                _ => return Err(Unteachable("a right image needs a left image of the same size".into())),
+            };
+            let plan = Plan::new(camera, near_range_m, range.size())
+                .ok_or_else(|| Unteachable("the stereo images are too small or narrow to match".into()))?;
+            let matches = stereo::disparity(left, right, &plan, cpu);
+            Ok(Self {
+                pinhole: view.resized(matches.size()),
+                samples: Samples::U16(matches),
+                unit: Unit::Over(focal_times_baseline / plan.scale()),
+                near_range_m: near_range_m.min(focal_times_baseline / plan.least_px()),
+            })
+        };
         match range {
             Range::Depth(readings) => borrowed(readings, Unit::Times(readings.scale)),
             Range::Disparity(readings) => {
-                borrowed(readings, Unit::Over(camera.focal_x_px * camera.baseline_m / readings.scale))
+                borrowed(readings, Unit::Over(focal_times_baseline / readings.scale))
             }
-            Range::Right(_) | Range::RightGrey(_) => {
-                Err(Unteachable("stereo pairs are not matched yet".into()))
-            }
+            Range::Right(right) => matched(Picture::new(right)),
+            Range::RightGrey(right) => matched(Picture::new(right)),
         }
     }
 

@@ -12,6 +12,7 @@ use super::lattice::{Lattice, Pair, quantile};
 use super::{Mounting, Plane, Thresholds};
 
 const TRIALS: usize = 128;
+const REFITS: usize = 6;
 const PAIRS_A_TRIAL: usize = 192;
 pub(super) const LEAST_PAIRS: usize = 16;
 /// Of all the near pairs, the share that must lie on the plane.
@@ -168,20 +169,28 @@ pub(super) fn best_plane(
     });
     let (_, mut plane) = trials.map(|plane| (score(&plane), plane)).max_by(|a, b| a.0.total_cmp(&b.0))?;
     // This also unmasks a level slice through a wall, which it turns into the wall.
-    for _ in 0..4 {
-        plane =
-            least_squares(pairs.iter().filter(|pair| lies_on(pair, &plane, thresholds))).filter(accept)?;
+    for _ in 0..REFITS {
+        plane = refit(pairs, &plane, thresholds).filter(accept)?;
     }
     Some(plane)
 }
 
-fn least_squares<'a>(pairs: impl Iterator<Item = &'a Pair>) -> Option<Plane> {
+/// One step of least squares, with Tukey's weights. What lies straight ahead counts the most.
+fn refit(pairs: &[Pair], plane: &Plane, thresholds: &Thresholds) -> Option<Plane> {
     let (mut normal, mut target) = (Matrix3::<f64>::zeros(), Vector3::<f64>::zeros());
-    for point in pairs.flat_map(|pair| [pair.lower, pair.upper]) {
-        let inverse_depth = f64::from(point.z.recip());
-        let ray = point.cast::<f64>() * inverse_depth;
-        normal += ray * ray.transpose();
-        target += ray * inverse_depth;
+    let tolerance_m = tolerance_m(plane, thresholds);
+    for pair in pairs {
+        let reach_m = 2.0 * tolerance_m + thresholds.widening_per_m * pair.lower.z;
+        let closeness = 1.0 - (miss_m(pair, plane) / reach_m).powi(2);
+        if closeness > 0.0 {
+            let aside = 0.5 * pair.lower.x / plane.camera_height_m;
+            let weight = f64::from(closeness * closeness / (1.0 + aside * aside));
+            for point in [pair.lower, pair.upper] {
+                let ray = (point / point.z).cast::<f64>();
+                normal += ray * weight * ray.transpose();
+                target += ray * (weight * f64::from(point.z.recip()));
+            }
+        }
     }
     Some(Plane::from_gradient((normal.try_inverse()? * target).cast()))
 }

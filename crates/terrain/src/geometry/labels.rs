@@ -14,7 +14,7 @@ use crate::{Cpu, GROUND, Raster, UNKNOWN};
 
 /// Readings belong to one upright face if their depths differ by less than this, plus a share.
 const FACE_M: f32 = 0.1;
-const FACE_SHARE: f32 = 0.02;
+const FACE_SHARE: f32 = 0.04;
 /// Within this share of the ground threshold, a reading is level ground whatever is above it.
 const LEVEL_SHARE: f32 = 0.33;
 

@@ -16,6 +16,7 @@ mod params;
 mod ramp;
 mod sensors;
 mod specks;
+mod stereo;
 
 pub use camera::{Camera, Mounting};
 pub use grid::{CostGrid, GridSpec, cost_grid};

@@ -14,7 +14,7 @@ pub struct Thresholds {
 
 impl Default for Thresholds {
     fn default() -> Self {
-        Self { ground_m: 0.06, obstacle_m: 0.2, widening_per_m: 0.007 }
+        Self { ground_m: 0.05, obstacle_m: 0.2, widening_per_m: 0.01 }
     }
 }
 

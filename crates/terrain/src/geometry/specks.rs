@@ -13,6 +13,8 @@ const CELLS_ACROSS: f32 = 70.0;
 /// The least share of a frame's readings that makes an obstacle, on the ground and off it.
 const LEAST_STANDING: f32 = 0.000_15;
 const LEAST_FLOATING: f32 = 0.002;
+/// A stereo matcher errs in patches the size of its window.
+const LEAST_PIXELS: f32 = 40.0;
 const LEAST_LABELLED: usize = 32;
 
 /// Why the caller's own labels are too few to teach from, if they are.
@@ -39,7 +41,7 @@ pub(super) fn remove(
     let cells = dispatch!(cpu.level, _ => Cells::count(kinds, side));
     // A line one pixel wide fills a cell enough; scattered points do not.
     let least_in_cell = (side as f32 * density).ceil() as u16;
-    let least = |share: f32| (share * area * density).max(3.0);
+    let least = |share: f32| ((share * area).max(LEAST_PIXELS) * density).max(3.0);
     let stands = |cell: usize| {
         let (columns, rows) = cells.pixels(cell, kinds.size());
         let mut pixels = rows.rev().flat_map(|y| columns.clone().map(move |x| (x, y)));

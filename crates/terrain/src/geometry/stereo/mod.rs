@@ -1,0 +1,113 @@
+//! A semi-global stereo matcher (after Hirschmüller, 2008) that needs one sweep of the image.
+//!
+//! Each lane of a vector is a pixel, and the loops run over disparities. So no step reduces across
+//! lanes, any number of disparities suits any vector width, and only one row of costs is ever held.
+
+mod paths;
+mod texture;
+mod tidy;
+mod winners;
+
+use fearless_simd::{dispatch, prelude::*};
+
+use super::Camera;
+use crate::{Cpu, Raster};
+use paths::Paths;
+use texture::Texture;
+
+pub(super) use texture::Picture;
+
+/// Matches are given in this many parts of a working pixel.
+const SUBPIXELS: f32 = 64.0;
+/// Rows are padded to the widest vector.
+const PADDING: usize = 64;
+
+/// The resolution and the disparities at which a pair is matched.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) struct Plan {
+    /// Image pixels along the side of a working pixel.
+    step: usize,
+    disparities: usize,
+    width: usize,
+    height: usize,
+}
+
+impl Plan {
+    /// Working pixels of disparity at the near range: as many as are useful, as few as label well,
+    /// and as few as mean anything.
+    const AMPLE_PX: f32 = 6.0;
+    const ENOUGH_PX: f32 = 2.5;
+    const LEAST_PX: f32 = 1.5;
+    /// Fewer working rows than this blur the feet of obstacles.
+    const ENOUGH_ROWS: usize = 112;
+    /// Pixels times disparities: what is usually spent, and the most.
+    const USUAL_WORK: usize = 6_000_000;
+    const MOST_WORK: usize = 40_000_000;
+
+    /// `None` if the images are too small to match.
+    pub fn new(camera: &Camera, near_range_m: f32, (width, height): (usize, usize)) -> Option<Self> {
+        let near_px = camera.focal_x_px * camera.baseline_m / near_range_m;
+        // Matching reaches in to six baselines or an eighth of the near range, whichever is closer.
+        let widest_px = (camera.focal_x_px / 6.0).max(8.0 * near_px).min(width as f32 / 3.0);
+        let plans = (1..=(width / 32).min(height / 8)).map(|step| Self {
+            step,
+            disparities: (widest_px as usize / step).max(8),
+            width: width / step,
+            height: height / step,
+        });
+        let work = |plan: &Self| plan.width * plan.height * plan.disparities;
+        let mut plans =
+            plans.filter(|plan| plan.disparities < 250 && work(plan) <= Self::MOST_WORK).peekable();
+        let mut plan = plans.next()?;
+        while let Some(coarser) = plans.next_if(|coarser| {
+            let least_px = if work(&plan) > Self::USUAL_WORK { Self::ENOUGH_PX } else { Self::AMPLE_PX };
+            near_px / coarser.step as f32 >= least_px && coarser.height >= Self::ENOUGH_ROWS
+        }) {
+            plan = coarser;
+        }
+        Some(plan)
+    }
+
+    /// Pixels of the full image for each unit of a match.
+    pub fn scale(&self) -> f32 {
+        self.step as f32 / SUBPIXELS
+    }
+
+    /// The least disparity, in pixels of the full image, that measures anything.
+    pub fn least_px(&self) -> f32 {
+        self.step as f32 * Self::LEAST_PX
+    }
+
+    fn padded_width(&self) -> usize {
+        self.width.next_multiple_of(PADDING)
+    }
+}
+
+/// The left image's disparities, in units of [`Plan::scale`]. Zero where there is no sure match.
+pub(super) fn disparity(left: Picture, right: Picture, plan: &Plan, cpu: Cpu) -> Raster<'static, u16> {
+    let mut textures = [None, None];
+    cpu.in_parallel(textures.iter_mut().zip([left, right]), |(texture, picture)| {
+        *texture = Some(dispatch!(cpu.level, _ => Texture::of(picture, plan)));
+    });
+    let [left, right] = textures.map(|texture| texture.expect("both were made"));
+    dispatch!(cpu.level, simd => sweep(simd, &left, &right, plan))
+}
+
+#[inline(always)]
+fn sweep<S: Simd>(simd: S, left: &Texture, right: &Texture, plan: &Plan) -> Raster<'static, u16> {
+    let mut matches = Raster::filled(plan.width, plan.height, 0);
+    let (mut paths, mut winners) = (Paths::new(plan), winners::Winners::new(plan));
+    // From the bottom up, so that the paths start on the ground and not in the blank sky.
+    for y in (0..plan.height).rev() {
+        paths.advance(simd, left.row(y), right.row(y));
+        let row = &mut matches.pixels_mut()[y * plan.width..][..plan.width];
+        winners.choose(simd, &paths, left.strength.row(y), row);
+    }
+    tidy::tidy(&matches)
+}
+
+/// For values from 0 to 65,535. Unlike `as`, this vectorises: the sum's low bits are the integer.
+#[inline(always)]
+fn rounded(value: f32) -> u16 {
+    (value + (1 << 23) as f32).to_bits() as u16
+}

@@ -1,0 +1,39 @@
+//! Removes lone mismatches, closes pinholes and averages away noise, without blurring edges.
+
+use super::SUBPIXELS;
+use crate::Raster;
+
+/// Neighbours within this of each other are on one surface.
+const SAME_SURFACE: u16 = (1.5 * SUBPIXELS) as u16;
+
+/// Each match becomes the mean of those of its nine neighbours that are close to their median.
+#[inline(always)]
+pub fn tidy(matches: &Raster<u16>) -> Raster<'static, u16> {
+    let (width, height) = matches.size();
+    let mut tidied = Raster::filled(width, height, 0);
+    let inner = width - 2;
+    for (y, row) in tidied.pixels_mut().chunks_exact_mut(width).enumerate() {
+        let [above, level, below] = [y.saturating_sub(1), y, (y + 1).min(height - 1)].map(|y| matches.row(y));
+        let (above, level, below, row) =
+            (&above[..inner + 2], &level[..inner + 2], &below[..inner + 2], &mut row[1..=inner]);
+        for x in 0..inner {
+            let three = |row: &[u16]| [row[x], row[x + 1], row[x + 2]];
+            let nine = [three(above), three(level), three(below)];
+            let middle = median([median(nine[0]), median(nine[1]), median(nine[2])]);
+            let (mut sum, mut count) = (0_i16, 0_i16);
+            for &other in nine.as_flattened() {
+                let close = i16::from((other.abs_diff(middle) <= SAME_SURFACE) & (other != 0));
+                sum += -close & other.wrapping_sub(middle) as i16;
+                count += close;
+            }
+            let mean = f32::from(middle) + f32::from(sum) / f32::from(count.max(1));
+            row[x] = if (middle != 0) & (count >= 4) { super::rounded(mean) } else { 0 };
+        }
+    }
+    tidied
+}
+
+#[inline(always)]
+fn median([a, b, c]: [u16; 3]) -> u16 {
+    a.min(b).max(a.max(b).min(c))
+}
