@@ -1,6 +1,7 @@
 //! A colour image or a robot's features, as one kind of grid.
 
 use super::colour;
+use super::lanes::{update, within};
 use super::planes::Planes;
 use crate::samples::read_features;
 use crate::{Appearance, Cpu, FeatureImage};
@@ -12,11 +13,8 @@ const MAX_VALUES: usize = 1 << 23;
 pub const LARGEST: f32 = 1e37;
 pub const SMALLEST: f32 = 1e-30;
 
-const FL_Y: f32 = 0.5;
-const FL_C: f32 = 0.3;
-const FL_T: f32 = 0.4;
-const FL_A: f32 = 0.6;
-const FL_F: f32 = 0.3;
+/// Of a robot's features, in units.
+const LEAST_SPREAD: f32 = 0.3;
 
 pub struct Cells {
     pub planes: Planes,
@@ -35,15 +33,15 @@ impl Cells {
                 let planes = colour::describe(image, cpu);
                 Self {
                     blank: is_uniform(&planes) || colour::is_clipped(&planes),
-                    units: vec![1.0; colour::DEPTH],
-                    least_spreads: vec![FL_Y, FL_C, FL_C, FL_T, FL_A, FL_A, FL_A, FL_A],
+                    units: colour::UNITS.into(),
+                    least_spreads: colour::LEAST_SPREADS.into(),
                     planes,
                 }
             }
             Appearance::Features(grid) => {
                 let planes = pooled(grid);
                 let units: Vec<f32> = planes.iter().map(unit).collect();
-                let least_spreads = units.iter().map(|unit| (FL_F * unit).max(SMALLEST)).collect();
+                let least_spreads = units.iter().map(|unit| (LEAST_SPREAD * unit).max(SMALLEST)).collect();
                 Self { blank: is_uniform(&planes), planes, units, least_spreads }
             }
         }
@@ -87,9 +85,7 @@ fn pooled(grid: &FeatureImage) -> Planes {
                 for cell in
                     values[columns.start * grid.depth..columns.end * grid.depth].chunks_exact(grid.depth)
                 {
-                    super::lanes::update(means, cell, |mean, value| {
-                        mean + share * super::lanes::within(value, LARGEST / 2.0)
-                    });
+                    update(means, cell, |mean, value| mean + share * within(value, LARGEST / 2.0));
                 }
             }
         }

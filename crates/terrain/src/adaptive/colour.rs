@@ -7,8 +7,14 @@ use super::lanes::{ln, update, update2};
 use super::planes::Planes;
 use crate::{Cpu, Raster, Rgb};
 
-/// Brightness, red and blue against green, contrast, and four measures of the texture's direction.
-pub const DEPTH: usize = 8;
+/// Brightness, red and blue against green, contrast, and two measures of the texture's direction.
+pub const DEPTH: usize = 6;
+/// For each of them, a difference that matters.
+pub const UNITS: [f32; DEPTH] = [0.6, 0.08, 0.15, 0.6, 0.3, 0.3];
+pub const LEAST_SPREADS: [f32; DEPTH] = [0.3, 0.016, 0.03, 0.24, 0.18, 0.18];
+/// Added to means, in grey levels, so that sensor noise in the dark is not taken for colour or texture.
+const BLACK: f32 = 2.0;
+const FLAT: f32 = 0.5;
 /// About this many cells, whatever the camera: a 22 by 16 pixel object in a VGA image still fills one.
 const CELLS: f32 = 5600.0;
 /// Below this, starting a thread costs more than it saves.
@@ -52,40 +58,32 @@ pub fn describe(image: &Raster<Rgb>, cpu: Cpu) -> Planes {
     dispatch!(cpu.level, _ => logarithms(&sums, cut))
 }
 
-/// For each cell: red, green, blue, then the differences across, down, diagonally, between whole
-/// columns (upright edges) and down between pairs of pixels (level edges).
+/// For each cell: red, green and blue, then the differences across, down, and between whole columns,
+/// which only upright edges keep.
 #[inline(always)]
 fn sum_cells<S: Simd>(simd: S, image: &Raster<Rgb>, cut: Cut, first_row: usize, out: &mut [[u32; DEPTH]]) {
     let (width, height) = image.size();
-    let bytes = |y: usize| image.row(y.min(height - 1)).as_flattened();
     // The channels stay interleaved: a pixel's neighbour is then just a few lanes along.
     let shift = 3 * cut.step.min(width - 1);
-    let mut columns: [Vec<u16>; 6] = std::array::from_fn(|_| vec![0; 3 * width + 8]);
+    let add_difference = |sum: u16, a: u8, b: u8| sum + u16::from(a.abs_diff(b));
+    let mut columns: [Vec<u16>; 4] = std::array::from_fn(|_| vec![0; 3 * width + 8]);
     for (row, out) in (first_row..).zip(out.chunks_exact_mut(cut.columns)) {
-        columns.iter_mut().for_each(|sums| sums.fill(0));
-        let [colour, across, down, diagonal, upright, level] = &mut columns;
+        columns[..3].iter_mut().for_each(|sums| sums.fill(0));
+        let [colour, across, down, upright] = &mut columns;
         for y in (row * height / cut.rows..).step_by(cut.step).take(cut.samples_down) {
-            let (here, below) = (
-                bytes(y),
-                bytes(if y + cut.step < height { y + cut.step } else { y.saturating_sub(cut.step) }),
-            );
-            let (right, below_right) = (&here[shift..], &below[shift..]);
-            let add_difference = |sum: u16, a: u8, b: u8| sum + u16::from(a.abs_diff(b));
+            let next = if y + cut.step < height { y + cut.step } else { y.saturating_sub(cut.step) };
+            let here = image.row(y).as_flattened();
             update(colour, here, |sum, value| sum + u16::from(value));
-            update2(across, here, right, add_difference);
-            update2(down, here, below, add_difference);
-            let n = right.len();
-            let (here, below, diagonal, level) =
-                (&here[..n], &below[..n], &mut diagonal[..n], &mut level[..n]);
-            let mean = |a: u8, b: u8| ((u16::from(a) + u16::from(b) + 1) >> 1) as u8;
-            for i in 0..n {
-                diagonal[i] += u16::from(mean(here[i].abs_diff(below_right[i]), right[i].abs_diff(below[i])));
-                level[i] += u16::from(mean(here[i], right[i]).abs_diff(mean(below[i], below_right[i])));
-            }
+            update2(across, here, &here[shift..], add_difference);
+            update2(down, here, image.row(next).as_flattened(), add_difference);
         }
         update2(upright, colour, &colour[shift..3 * width], |_, a, b| a.abs_diff(b));
+        // The last pixels have no right neighbour, and borrow the difference on their left.
+        for sums in [across, upright] {
+            sums.copy_within((3 * width).saturating_sub(2 * shift)..3 * width - shift, 3 * width - shift);
+        }
         for (column, out) in out.iter_mut().enumerate() {
-            let mut sums = [u16x8::splat(simd, 0); 6];
+            let mut sums = [u16x8::splat(simd, 0); 4];
             let first = 3 * (column * width / cut.columns);
             for sample in 0..cut.samples_across {
                 let at = first + 3 * cut.step * sample;
@@ -95,43 +93,43 @@ fn sum_cells<S: Simd>(simd: S, image: &Raster<Rgb>, cut: Cut, first_row: usize, 
             }
             let channel = |kind: usize, channel: usize| u32::from(sums[kind].as_slice()[channel]);
             let all = |kind: usize| channel(kind, 0) + channel(kind, 1) + channel(kind, 2);
-            *out = [channel(0, 0), channel(0, 1), channel(0, 2), all(1), all(2), all(3), all(4), all(5)];
+            *out = [channel(0, 0), channel(0, 1), channel(0, 2), all(1), all(2), all(3)];
         }
     }
 }
 
-/// Each dimension is scaled so that one is a difference that matters.
 #[inline(always)]
 fn logarithms(sums: &[[u32; DEPTH]], cut: Cut) -> Planes {
-    // Added to means, in grey levels, so that sensor noise in the dark is not taken for colour or texture.
-    const BLACK: f32 = 4.0;
-    const FLAT: f32 = 0.5;
     let per_sample = 1.0 / (cut.samples_across * cut.samples_down) as f32;
     let mut planes = Planes::zeros(cut.columns, cut.rows, DEPTH);
     for (kind, plane) in planes.iter_mut().enumerate() {
         let (scale, least) = if kind < 3 { (per_sample, BLACK) } else { (per_sample / 3.0, FLAT) };
         update(plane, sums, |_, sums| sums[kind] as i32 as f32);
-        plane.iter_mut().for_each(|sum| *sum = ln(*sum * scale + least));
+        for sum in plane {
+            *sum = ln(*sum * scale + least);
+        }
     }
     let mut each = planes.iter_mut();
-    let [red, green, blue, across, down, diagonal, upright, level] =
-        std::array::from_fn(|_| &mut each.next().expect("there are eight planes")[..sums.len()]);
+    let [red, green, blue, across, down, upright] =
+        std::array::from_fn(|_| &mut each.next().expect("there are six planes")[..sums.len()]);
     for i in 0..sums.len() {
         let brightness = (red[i] + 2.0 * green[i] + blue[i]) / 4.0;
-        let texture = (across[i] + down[i]) / 2.0;
-        (red[i], green[i], blue[i]) =
-            (brightness / 0.6, (red[i] - green[i]) / 0.08, (blue[i] - green[i]) / 0.15);
-        diagonal[i] = (diagonal[i] - texture) / 0.3;
-        upright[i] = (upright[i] - across[i]) / 0.3;
-        level[i] = (level[i] - down[i]) / 0.3;
-        (across[i], down[i]) = ((texture - brightness) / 0.6, (across[i] - down[i]) / 0.3);
+        let contrast = (across[i] + down[i]) / 2.0 - brightness;
+        [red[i], green[i], blue[i], across[i], down[i], upright[i]] = [
+            brightness,
+            red[i] - green[i],
+            blue[i] - green[i],
+            contrast,
+            across[i] - down[i],
+            upright[i] - across[i],
+        ];
     }
     planes
 }
 
 /// Whether nearly all of the image is black or blown out.
 pub fn is_clipped(planes: &Planes) -> bool {
-    let usable = ln(4.0 + 4.0) / 0.6..ln(250.0 + 4.0) / 0.6;
+    let usable = ln(4.0 + BLACK)..ln(250.0 + BLACK);
     let brightness = planes.iter().next().unwrap_or_default();
     brightness.iter().filter(|value| usable.contains(value)).count() * 10 < brightness.len()
 }

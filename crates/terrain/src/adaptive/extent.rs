@@ -2,60 +2,77 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::cells::mean_and_spread;
 use super::planes::{Planes, median};
+use crate::{GROUND, Raster};
 
 /// With a horizon: the share of the way up to it, from the near field, at which half the ground has ended.
 const TOWARD_HORIZON: f32 = 0.65;
 /// Without one: the same, in heights of the labelled band. Both heights grow with the camera's focal
 /// length and its height above the ground, so their ratio depends on neither.
-const BEYOND_BAND: f32 = 0.35;
+const BEYOND_BAND: f32 = 0.37;
 /// The image's own change of look overrules that guess as they come to differ by this much.
-const DOUBT_FROM: f32 = 0.10;
-const DOUBT_TO: f32 = 0.18;
+const DOUBT_FROM: f32 = 0.13;
+const DOUBT_TO: f32 = 0.2;
+/// Hills in haze can hide the change, so it may lift the guess only this share of the way.
+const MOST_RAISED: f32 = 0.8;
 /// Rows differ when their means do by this much, squared, against the variance of all cells.
 const LEAST_CHANGE: f32 = 0.03;
 /// The rows of the near field that are searched with the rest, to anchor the lowest layer.
-const ANCHOR: f32 = 0.05;
+const ANCHOR: f32 = 0.025;
 const SAME_MOUNT: f32 = 0.05;
 const MOST_ROWS: usize = 128;
 
+/// The rows in which ground is labelled.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Band {
+    pub top: f32,
+    pub bottom: f32,
+}
+
+impl Band {
+    /// Rows with only specks of ground do not count.
+    #[inline(always)]
+    pub fn of(labels: &Raster<u8>) -> Self {
+        let mut counts = vec![0; labels.height()];
+        for (count, row) in counts.iter_mut().zip(labels.pixels().chunks_exact(labels.width())) {
+            for run in row.chunks(128) {
+                *count +=
+                    usize::from(run.iter().fold(0u8, |n, &label| n.wrapping_add(u8::from(label == GROUND))));
+            }
+        }
+        let widest = counts.iter().copied().max().unwrap_or(0);
+        let counts_as_ground = |&count: &usize| count * 16 >= widest;
+        let top = counts.iter().position(counts_as_ground).unwrap_or(0);
+        let bottom = counts.iter().rposition(counts_as_ground).unwrap_or(top) + 1;
+        Self { top: top as f32 / counts.len() as f32, bottom: bottom as f32 / counts.len() as f32 }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Extent {
-    /// The band in which ground was labelled.
-    pub near_top: f32,
-    pub near_bottom: f32,
+    pub near: Band,
     /// Where the look of the ground gives way to another; `None` if ground fills the view.
-    pub change: Option<f32>,
+    change: Option<f32>,
     /// Of the measured ground plane.
     pub horizon: Option<f32>,
 }
 
 impl Extent {
-    /// `ground` lists at least one cell, in order.
-    pub fn of(
-        smooth: &[&[f32]],
-        (width, height): (usize, usize),
-        ground: &[usize],
-        horizon: Option<f32>,
-    ) -> Self {
-        let rows = || ground.chunk_by(|a, b| a / width == b / width);
-        let widest = rows().map(<[usize]>::len).max().unwrap_or(0);
-        let mut rows = rows().filter(|row| row.len() * 16 >= widest).map(|row| row[0] / width);
-        let top = rows.next().unwrap_or(0);
-        let bottom = rows.next_back().unwrap_or(top) + 1;
-        let share = |row: usize| row as f32 / height as f32;
-        let searched = (top + (ANCHOR * height as f32).ceil() as usize).min(height);
+    pub fn of(planes: &[&[f32]], width: usize, near: Band, horizon: Option<f32>) -> Self {
+        let height = planes[0].len() / width;
+        let row = |share: f32| ((share * height as f32).ceil() as usize).clamp(1, height);
+        let change = lowest_change(planes, width, row(near.top + ANCHOR), row(near.top));
         Self {
-            near_top: share(top),
-            near_bottom: share(bottom),
-            change: lowest_change(smooth, width, searched, top).map(share),
+            near,
+            change: change.map(|row| row as f32 / height as f32),
             horizon: horizon.filter(|row| row.is_finite()).map(|row| row.clamp(-1.0, 1.0)),
         }
     }
 
     /// One frame's change of look is noisy, so take the median over those seen from a like mounting.
     pub fn steadied(self, others: impl Iterator<Item = Self>) -> Self {
-        let alike = others.filter(|other| (other.near_top - self.near_top).abs() < SAME_MOUNT);
+        let alike = others.filter(|other| (other.near.top - self.near.top).abs() < SAME_MOUNT);
         let changes = alike.chain([self]).filter_map(|extent| extent.change).collect();
         Self { change: self.change.and(median(changes)), ..self }
     }
@@ -64,20 +81,23 @@ impl Extent {
     pub fn middle(&self) -> Option<f32> {
         let middle = match self.horizon {
             Some(horizon) if horizon < 0.0 => return None,
-            Some(horizon) => self.near_top - TOWARD_HORIZON * (self.near_top - horizon),
+            Some(horizon) => self.near.top - TOWARD_HORIZON * (self.near.top - horizon),
             None => {
-                let guess = self.near_top - BEYOND_BAND * (self.near_bottom - self.near_top);
+                let guess = self.near.top - BEYOND_BAND * (self.near.bottom - self.near.top);
                 let error = self.change? - guess;
-                guess + error * ((error.abs() - DOUBT_FROM) / (DOUBT_TO - DOUBT_FROM)).clamp(0.0, 1.0)
+                guess
+                    + error
+                        * ((error.abs() - DOUBT_FROM) / (DOUBT_TO - DOUBT_FROM))
+                            .clamp(0.0, if error < 0.0 { MOST_RAISED } else { 1.0 })
             }
         };
-        Some(middle.min(self.near_top))
+        Some(middle.min(self.near.top))
     }
 
     pub fn check(&self) -> Result<(), String> {
         let rows =
-            [self.near_top, self.near_bottom, self.change.unwrap_or(0.0), self.horizon.map_or(0.0, f32::abs)];
-        let usable = rows.iter().all(|row| (0.0..=1.0).contains(row)) && self.near_top < self.near_bottom;
+            [self.near.top, self.near.bottom, self.change.unwrap_or(0.0), self.horizon.map_or(0.0, f32::abs)];
+        let usable = rows.iter().all(|row| (0.0..=1.0).contains(row)) && self.near.top < self.near.bottom;
         usable
             .then_some(())
             .ok_or_else(|| format!("rows must lie in the image and in order, but are {self:?}"))
@@ -92,7 +112,7 @@ fn lowest_change(planes: &[&[f32]], width: usize, rows: usize, last_row: usize) 
     // For each row, the sums of the standardised means of the rows above it.
     let mut above = Planes::zeros(planes.len(), 1, rows + 1);
     for (dimension, plane) in planes.iter().enumerate() {
-        let (mean, spread) = super::cells::mean_and_spread(plane[..rows * width].iter().copied());
+        let (mean, spread) = mean_and_spread(plane[..rows * width].iter().copied());
         let mut sum = 0.0;
         for (row, sums) in plane.chunks_exact(width).zip(above.iter_mut().skip(1)) {
             sum += (row.iter().sum::<f32>() / width as f32 - mean) / (spread + 0.1);

@@ -2,14 +2,15 @@
 
 use fearless_simd::{Level, Simd, dispatch};
 
-use super::lanes::{dot, update};
+use super::lanes::{dot, update, update2};
 use super::planes::Planes;
 
-const MOST_SAMPLES: usize = 1200;
+const MOST_SAMPLES: usize = 768;
 const RIDGE: f32 = 0.01;
-const RIDGE_DEEP: f32 = 0.0;
+/// More terms than this can learn the first guess by heart, so the ridge grows steeply with them.
+const FEW_TERMS: f32 = 36.0;
 /// Each fit starts from the last, so a few steps are enough.
-const STEPS: usize = 10;
+const STEPS: usize = 8;
 
 /// A sample of the cells, ready to be fitted to any targets.
 pub struct Regression {
@@ -23,16 +24,18 @@ pub struct Regression {
 }
 
 impl Regression {
-    /// Some cell must have a positive weight.
     pub fn new(terms: &Planes, cell_weights: &[f32], level: Level) -> Self {
         let mut cells: Vec<usize> = (0..terms.cells()).filter(|&cell| cell_weights[cell] > 0.0).collect();
-        if cells.len() > MOST_SAMPLES {
+        if cells.is_empty() {
+            // A sample that counts for nothing, and so gives weights of zero.
+            cells.push(0);
+        } else if cells.len() > MOST_SAMPLES {
             // Each from its own stretch, at a seeded place, so that no pattern in the image is missed.
             let (mut rng, all) = (fastrand::Rng::with_seed(0), cells.len());
             let start = |sample: usize| (sample * all / MOST_SAMPLES) as u32;
             cells = (0..MOST_SAMPLES).map(|n| cells[rng.u32(start(n)..start(n + 1)) as usize]).collect();
         }
-        let total: f32 = cells.iter().map(|&cell| cell_weights[cell]).sum();
+        let total: f32 = cells.iter().map(|&cell| cell_weights[cell]).sum::<f32>().max(f32::MIN_POSITIVE);
         let weights: Vec<f32> = cells.iter().map(|&cell| cell_weights[cell] / total).collect();
         let roots: Vec<f32> = weights.iter().map(|weight| weight.sqrt()).collect();
         let (mut sampled, mut means) = (Planes::zeros(cells.len(), 1, terms.depth()), Vec::new());
@@ -52,12 +55,13 @@ impl Regression {
 
     #[inline(always)]
     fn descend<S: Simd>(&self, simd: S, weights: &mut [f32], ground_chances: &[f32]) {
-        let ridge = RIDGE + RIDGE_DEEP * self.means.len() as f32;
+        let excess = (self.means.len() as f32 / FEW_TERMS).max(1.0);
+        let ridge = RIDGE * excess * excess * excess;
         let (weights, offset) = weights.split_at_mut(self.means.len());
         let mut errors = self.roots.clone();
         update(&mut errors, &self.cells, |root, cell| root * (2.0 * ground_chances[cell] - 1.0));
         let mean_target = dot(simd, &errors, &self.roots);
-        let mut change = vec![0.0; errors.len()];
+        let (targets, mut change) = (errors.clone(), vec![0.0; errors.len()]);
         self.terms.weigh(weights, 0.0, &mut change);
         update(&mut errors, &change, |target, fitted| target - fitted);
 
@@ -79,6 +83,11 @@ impl Regression {
             update(&mut errors, &change, |error, change| error - length * change);
             last_steepness = steepness;
         }
+        // The ridge is there to choose a direction. Undo its shrinking, so that sums keep their meaning.
+        update2(&mut change, &targets, &errors, |_, target, error| target - error);
+        let stretch = dot(simd, &change, &targets) / (dot(simd, &change, &change) + 1e-9);
+        let stretch = stretch.clamp(1.0, 1.0 + 4.0 * ridge);
+        weights.iter_mut().for_each(|weight| *weight *= stretch);
         offset[0] = mean_target - dot(simd, weights, &self.means);
     }
 }

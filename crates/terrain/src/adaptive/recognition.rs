@@ -8,13 +8,14 @@ use super::planes::Planes;
 use crate::{GROUND, UNKNOWN};
 
 /// A cell stranger than this to a look is not that terrain.
-pub const NOVEL: f32 = 2.0;
+pub const NOVEL: f32 = 1.9;
 /// One less strange than this is typical of it.
 pub const TYPICAL: f32 = 0.7;
 /// A look that lies this near to one of the other class was taught as both.
-const CONTESTED: f32 = 0.03;
+const CONTESTED: f32 = 0.008;
 const NEVER_SEEN: f32 = 100.0;
-const RECALL: f32 = 0.7;
+/// In strangeness.
+const CLEAR_LEAD: f32 = 0.2;
 
 /// Each cell's strangeness to the nearest look of each kind.
 pub struct Recognition {
@@ -49,19 +50,26 @@ impl Recognition {
         }
     }
 
-    /// The labels, plus ground that only the memory knows: unlike the near ground, and unlike any obstacle.
-    pub fn with_recalled_ground(&self, labels: &[u8]) -> Vec<u8> {
-        let recalled = |cell: usize| {
-            self.ground[cell] < RECALL && self.near_ground[cell].min(self.obstacle[cell]) > NOVEL
-        };
-        let label = |(cell, &label)| if label == UNKNOWN && recalled(cell) { GROUND } else { label };
-        labels.iter().enumerate().map(label).collect()
+    /// Labels the ground that only the memory knows: unlike the near ground and unlike any obstacle.
+    ///
+    /// It must rise unbroken from `first_row` or below, or remembered snow would make the sky ground.
+    pub fn recall_ground(&self, labels: &mut [u8], width: usize, first_row: usize) {
+        let mut is_rooted = vec![true; width];
+        for (y, row) in labels.chunks_exact_mut(width).enumerate().rev() {
+            for ((cell, label), is_rooted) in (y * width..).zip(row).zip(&mut is_rooted) {
+                let is_recalled =
+                    self.ground[cell] < TYPICAL && self.near_ground[cell].min(self.obstacle[cell]) > NOVEL;
+                *is_rooted = is_recalled && (*is_rooted || y >= first_row);
+                if *is_rooted && *label == UNKNOWN {
+                    *label = GROUND;
+                }
+            }
+        }
     }
 
-    /// The cells from `first` on that are more like known ground than like anything else.
+    /// The cells from `first` on that are clearly more like known ground than like anything else.
     pub fn likely_ground(&self, first: usize) -> Vec<usize> {
-        (first..self.ground.len())
-            .filter(|&cell| self.ground[cell] < self.obstacle[cell].min(NOVEL))
-            .collect()
+        let is_likely = |&cell: &usize| self.ground[cell] < (self.obstacle[cell] - CLEAR_LEAD).min(NOVEL);
+        (first..self.ground.len()).filter(is_likely).collect()
     }
 }

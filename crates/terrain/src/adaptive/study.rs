@@ -4,11 +4,11 @@ use fearless_simd::{Level, dispatch};
 
 use super::boundary::ground_chances;
 use super::cells::Cells;
-use super::extent::Extent;
+use super::extent::{Band, Extent};
 use super::fit::Regression;
 use super::lanes::{at_most, exp, sigmoid, update, update2, within};
 use super::planes::Planes;
-use super::terms::{self, LEADING};
+use super::terms::{self, LEADING, SMOOTHED};
 use crate::{GROUND, UNKNOWN};
 
 /// Evidence is in log odds for a cell of a grid this tall, and scaled for any other.
@@ -18,15 +18,16 @@ const LOOK_EVIDENCE: f32 = 0.7;
 const LARGEST_SUM: f32 = 1.5;
 const EDGE_EVIDENCE: f32 = 0.3;
 /// Against ground, for each unit of rise above the expected middle. The unit is the ground's height below it.
-const RISE_EVIDENCE: f32 = 1.35;
+const RISE_EVIDENCE: f32 = 1.1;
 /// Lying low in the image never outweighs looking like an obstacle.
 const MOST_FOR_LYING_LOW: f32 = 0.35;
 /// Nothing that rises above this is ground.
-const CEILING: f32 = 0.41;
-const CEILING_WEIGHT: f32 = 0.3;
+const CEILING: f32 = 0.33;
+const CEILING_WEIGHT: f32 = 0.15;
 /// Labelled cells count less the farther they lie below the far field, which they resemble less.
 const NEAR_FADE: f32 = 0.185;
 const CLIMB_COST: f32 = 0.9;
+
 const ROUNDS: usize = 2;
 
 pub struct Study {
@@ -44,9 +45,9 @@ impl Study {
         })
     }
 
-    pub fn extent(&self, ground: &[usize], horizon: Option<f32>) -> Extent {
-        let planes: Vec<&[f32]> = self.terms.iter().take(self.depth.min(32)).collect();
-        Extent::of(&planes, (self.terms.width, self.terms.height), ground, horizon)
+    pub fn extent(&self, near: Band, horizon: Option<f32>) -> Extent {
+        let smooth: Vec<&[f32]> = self.terms.iter().skip(self.depth).take(self.depth.min(SMOOTHED)).collect();
+        Extent::of(&smooth, self.terms.width, near, horizon)
     }
 
     /// Learns from the labels and from the far field, which it labels itself: at first by height alone,
@@ -80,7 +81,7 @@ impl Study {
         dispatch!(self.level, _ => {
             if let Some(middle) = extent.middle() {
                 for (y, (row, labels)) in values.chunks_exact_mut(width).zip(labels.chunks_exact(width)).enumerate() {
-                    let rise = (middle - (y as f32 + 0.5) / height as f32) / (extent.near_bottom - middle);
+                    let rise = (middle - (y as f32 + 0.5) / height as f32) / (extent.near.bottom - middle);
                     let (prior, trust) = match rise < CEILING {
                         true => (at_most(-RISE_EVIDENCE * rise, MOST_FOR_LYING_LOW), LOOK_EVIDENCE),
                         false => (-LABEL_EVIDENCE, 0.0),
@@ -107,9 +108,9 @@ impl Study {
         {
             let row = (y as f32 + 0.5) / height as f32;
             let (labelled, unlabelled) = extent.middle().map_or((1.0, 0.0), |middle| {
-                let unit = extent.near_bottom - middle;
-                match row > extent.near_top {
-                    true => (exp((extent.near_top - row) / (NEAR_FADE * unit)), 0.0),
+                let unit = extent.near.bottom - middle;
+                match row > extent.near.top {
+                    true => (exp((extent.near.top - row) / (NEAR_FADE * unit)), 0.0),
                     false => (1.0, if middle - row < CEILING * unit { 1.0 } else { CEILING_WEIGHT }),
                 }
             });

@@ -6,15 +6,12 @@ use super::lanes::{update, update2, within};
 use super::planes::{Planes, blur};
 
 /// Deeper features are taken to hold their own context.
-const SMOOTHED: usize = 8;
+pub const SMOOTHED: usize = 8;
 /// The leading dimensions: for a colour image, its colour and contrast.
 pub const LEADING: usize = 4;
 const MULTIPLIED: usize = 5;
 /// No deviation counts for more than this many units.
 const SATURATION: f32 = 4.0;
-const SMOOTH_GAIN: f32 = 1.5;
-const PRODUCT_GAIN: f32 = 0.5;
-const COLUMN_GAIN: f32 = 1.0;
 
 pub fn count(depth: usize) -> usize {
     let multiplied = depth.min(MULTIPLIED);
@@ -48,12 +45,12 @@ pub fn expand(cells: &Cells, reference: &[f32], ground: &[usize]) -> Planes {
     for (out, plane) in from_column.iter_mut().zip(&*deviations) {
         let below = column_means(plane, width, &farthest);
         for (out, row) in out.chunks_exact_mut(width).zip(plane.chunks_exact(width)) {
-            update2(out, row, &below, |_, value, below| COLUMN_GAIN * (value - below).abs());
+            update2(out, row, &below, |_, value, below| (value - below).abs());
         }
     }
     let pairs = (0..depth.min(MULTIPLIED)).flat_map(|a| (0..=a).map(move |b| (a, b)));
     for (out, (a, b)) in products.iter_mut().zip(pairs) {
-        update2(out, smooth[a], smooth[b], |_, a, b| PRODUCT_GAIN * a * b);
+        update2(out, smooth[a], smooth[b], |_, a, b| a * b);
     }
     terms
 }

@@ -1,22 +1,19 @@
 //! From the boundary's chances to confidences, keeping the small things that a boundary passes over.
 
-use super::lanes::{at_least, at_most, exp, ln, within};
-use super::planes::Planes;
+use super::lanes::{at_least, at_most, ln, sigmoid, within};
 use super::recognition::{NOVEL, Recognition, TYPICAL};
-use super::terms::LEADING;
 
-/// A cell is compared with those this share of the image's width to each side.
-const FLANK: f32 = 0.05;
+/// The boundary's log odds are overconfident, since neighbouring cells are not independent.
 const SUREST: f32 = 4.0;
-const NOVELTY_EVIDENCE: f32 = 4.0;
-const TOLERATED: f32 = 1.0;
-const H_CON: f32 = 1.0;
-const H_LLR: f32 = 2.0;
-const H_ALL: f32 = 0.0;
-const H_SUM: f32 = 0.0;
-const H_NONE: f32 = 1.0;
-const H_CAP: f32 = 2.0;
 const SUM_EVIDENCE: f32 = 1.0;
+const NOVELTY_EVIDENCE: f32 = 4.0;
+/// Below the boundary, a cell is still an obstacle when the classifier and its likeness to the near
+/// obstacles together say so by more than this.
+const TOLERATED: f32 = 0.125;
+/// A cell that overrules the boundary does so with these log odds at most.
+const SUREST_EXCEPTION: f32 = 1.0;
+/// What looks like ground but lies beyond the boundary is at most this surely an obstacle.
+const BEYOND: f32 = 0.45;
 /// The loser's share of the winner's confidence on terrain taught as both.
 const CONFLICT: f32 = 0.9;
 
@@ -33,36 +30,37 @@ pub const EVEN: i16 = 128;
 
 impl Verdict {
     #[inline(always)]
-    pub fn new(chances: &[f32], sums: &[f32], known: &Recognition, terms: &Planes, depth: usize) -> Self {
+    pub fn new(chances: &[f32], sums: &[f32], known: &Recognition, width: usize) -> Self {
         let n = chances.len();
-        let contrast = &contrast(terms, depth.min(LEADING))[..n];
-        let (sums, ground, obstacle, contested) =
-            (&sums[..n], &known.ground[..n], &known.obstacle[..n], &known.contested[..n]);
-        let (near_ground, near_obstacle) = (&known.near_ground[..n], &known.near_obstacle[..n]);
+        let [sums, ground, obstacle, contested, near_ground, near_obstacle] = [
+            sums,
+            &known.ground,
+            &known.obstacle,
+            &known.contested,
+            &known.near_ground,
+            &known.near_obstacle,
+        ]
+        .map(|plane| &plane[..n]);
         let [mut lean, mut winner, mut loser] = [(); 3].map(|()| vec![0; n]);
         for i in 0..n {
             let by_boundary = within(ln((chances[i] + 1e-4) / (1.0001 - chances[i])), SUREST)
                 + SUM_EVIDENCE * within(sums[i], 1.0);
             let by_novelty = NOVELTY_EVIDENCE * (NOVEL - ground[i]);
-            let own = if near_obstacle[i] < 99.0 {
-                within(H_LLR * (near_obstacle[i] - near_ground[i]), H_CAP)
-            } else {
-                H_NONE
-            };
-            let by_contrast = 4.0
-                * (TOLERATED + own + within(H_ALL * (obstacle[i] - ground[i]), H_CAP) + H_SUM * sums[i]
-                    - H_CON * contrast[i]);
-            let log_odds = at_most(by_boundary, at_least(at_most(by_novelty, by_contrast), -1.0));
+            let by_itself = 8.0 * (TOLERATED + sums[i] + within(near_obstacle[i] - near_ground[i], 1.0));
+            let log_odds = at_most(by_boundary, at_least(at_most(by_novelty, by_itself), -SUREST_EXCEPTION));
 
-            let sureness = 1.0 / (1.0 + exp(-log_odds.abs()));
-            let familiarity = fading(at_most(ground[i], obstacle[i]) / NOVEL);
+            let sureness = sigmoid(log_odds.abs());
+            let familiarity = at_least(
+                fading(obstacle[i] / NOVEL),
+                fading(ground[i] / NOVEL) * if log_odds > 0.0 { 1.0 } else { BEYOND },
+            );
             let conflict = fading(contested[i] / (1.5 * TYPICAL));
             let won = at_least(familiarity * sureness, conflict);
             lean[i] = byte((f32::from(EVEN) + within(log_odds, 3.0) * 42.0) / 255.0);
             winner[i] = byte(won);
             loser[i] = byte(at_least(familiarity * (1.0 - sureness), CONFLICT * conflict));
         }
-        Self { width: terms.width, lean, winner, loser }
+        Self { width, lean, winner, loser }
     }
 }
 
@@ -76,29 +74,4 @@ fn fading(x: f32) -> f32 {
 #[inline(always)]
 fn byte(share: f32) -> i16 {
     ((share * 255.0 + 8_388_608.0).to_bits() & 0xff) as i16
-}
-
-/// How far each cell stands out, the same way, from what lies on both sides of it.
-#[inline(always)]
-fn contrast(terms: &Planes, leading: usize) -> Vec<f32> {
-    let (width, mut contrast) = (terms.width, vec![0.0; terms.cells()]);
-    let flank = ((FLANK * width as f32).round() as usize).max(1);
-    if width > 2 * flank {
-        let mut padded = vec![0.0; width + 2 * flank];
-        for plane in terms.iter().take(leading) {
-            for (out, row) in contrast.chunks_exact_mut(width).zip(plane.chunks_exact(width)) {
-                // At the image's sides, the one flank that there is stands for both.
-                padded[..flank].copy_from_slice(&row[flank..2 * flank]);
-                padded[flank..][..width].copy_from_slice(row);
-                padded[flank + width..].copy_from_slice(&row[width - 2 * flank..width - flank]);
-                for (((out, here), left), right) in
-                    out.iter_mut().zip(row).zip(&padded).zip(&padded[2 * flank..])
-                {
-                    *out += (here - left) * (here - right);
-                }
-            }
-        }
-    }
-    contrast.iter_mut().for_each(|product| *product = at_least(*product, 0.0).sqrt());
-    contrast
 }

@@ -1,7 +1,9 @@
 use std::cell::OnceCell;
 
+use fearless_simd::dispatch;
+
 use super::cells::Cells;
-use super::extent::Extent;
+use super::extent::{Band, Extent};
 use super::fit::Regression;
 use super::look::{Look, Looks};
 use super::study::Study;
@@ -18,6 +20,7 @@ pub struct View {
     pub(super) ground_cells: Vec<usize>,
     pub(super) ground: Option<Look>,
     pub(super) obstacle: Option<Look>,
+    band: Option<Band>,
     pub(super) horizon: Option<f32>,
     pub(super) size: (usize, usize),
     pub(super) cpu: Cpu,
@@ -32,6 +35,14 @@ pub(super) struct Lesson {
     pub weights: Box<[f32]>,
 }
 
+impl Lesson {
+    pub fn new(study: Study, labels: &[u8], near: Band, horizon: Option<f32>) -> Self {
+        let extent = study.extent(near, horizon);
+        let (regression, weights) = study.teach(labels, extent);
+        Self { study, extent, regression, weights }
+    }
+}
+
 impl View {
     pub(super) fn new(scene: &Scene, cpu: Cpu) -> Self {
         let cells = Cells::of(scene.appearance, cpu);
@@ -44,8 +55,20 @@ impl View {
             |members: &[usize]| (members.len() >= least_cells(&cells)).then(|| Look::of(&cells, members));
         let ground_cells = members(GROUND);
         let (ground, obstacle) = (look(&ground_cells), look(&members(OBSTACLE)));
+        let band = scene.labels.map(|labels| dispatch!(cpu.level, _ => Band::of(labels)));
         let (horizon, size) = (scene.horizon, scene.appearance.size());
-        Self { cells, labels, ground_cells, ground, obstacle, horizon, size, cpu, lesson: OnceCell::new() }
+        Self {
+            cells,
+            labels,
+            ground_cells,
+            ground,
+            obstacle,
+            band,
+            horizon,
+            size,
+            cpu,
+            lesson: OnceCell::new(),
+        }
     }
 
     pub(super) fn near(&self) -> Looks<'_> {
@@ -57,9 +80,7 @@ impl View {
         let study = || {
             let study =
                 Study::new(&self.cells, self.ground.as_ref()?.means(), &self.ground_cells, self.cpu.level);
-            let extent = study.extent(&self.ground_cells, self.horizon);
-            let (regression, weights) = study.teach(&self.labels, extent);
-            Some(Lesson { study, extent, regression, weights })
+            Some(Lesson::new(study, &self.labels, self.band?, self.horizon))
         };
         self.lesson.get_or_init(study).as_ref()
     }
