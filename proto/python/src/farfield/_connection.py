@@ -101,12 +101,20 @@ class Connection:
                     f"cannot reach {self.endpoint.address} in {self.timeout_s:g} s; is the server "
                     f"running there, {'with' if self.endpoint.tls else 'without'} TLS? ({error})"
                 )
-            interrupted.wait(min(backoff_s * random.uniform(0.5, 1), spare_s))
+            self._pause(min(backoff_s * random.uniform(0.5, 1), spare_s), interrupted)
             backoff_s = min(2 * backoff_s, MAX_BACKOFF_S)
         raise errors.FarfieldError("the client is closed")
 
     def no_answer(self) -> errors.DeadlineExceeded:
         return errors.DeadlineExceeded(f"no answer from {self.endpoint.address} in time")
+
+    def _pause(self, pause_s: float, interrupted: threading.Event) -> None:
+        # An old grpcio, such as 1.51, barely moves a connection along unless a call waits for it.
+        health: grpc.UnaryUnaryMultiCallable[bytes, bytes]
+        health = self.channel.unary_unary("/grpc.health.v1.Health/Check")
+        waiting = health.future(b"", pause_s, wait_for_ready=True)
+        interrupted.wait(pause_s)
+        waiting.cancel()
 
     def _explain(self, failure: grpc.Call) -> errors.FarfieldError:
         status, details = failure.code(), failure.details()
