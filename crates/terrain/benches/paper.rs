@@ -62,7 +62,7 @@ fn main() {
     for (name, appearance, models) in cases {
         let (width, height) = appearance.size();
         let labels = labels(width, height);
-        let scene = Scene { appearance: &appearance, labels: Some(&labels) };
+        let scene = Scene { appearance: &appearance, labels: Some(&labels), horizon: None };
         let memory = memory(&paper, &scene, models);
         let train_ms = best_ms(|| paper.train(&scene, Cpu::best()));
         println!("{width}x{height} {name}, {models} models, K = {K}; training takes {train_ms:.2} ms");

@@ -22,11 +22,13 @@ fn main() {
             (Path::new(Params { distance, ..Params::default() }).unwrap(), Memory::default());
         for seed in 0..20 {
             memory.insert(
-                path.train(&Scene { appearance: &noise(seed), labels: None }, Cpu::best()).unwrap().known,
+                path.train(&Scene { appearance: &noise(seed), labels: None, horizon: None }, Cpu::best())
+                    .unwrap()
+                    .known,
             );
         }
         println!("{}x{} {distance}, 20 models, K = {DEFAULT_K}", SIZE.0, SIZE.1);
-        let scene = Scene { appearance: &noise(99), labels: None };
+        let scene = Scene { appearance: &noise(99), labels: None, horizon: None };
         for (level, cpu) in Cpu::levels() {
             let [frozen_ms, learning_ms] = [Learning::Never(Unteachable(String::new())), Learning::Always]
                 .map(|learning| {

@@ -11,7 +11,9 @@ pub mod picture;
 pub mod pipeline;
 pub mod samples;
 
+mod calibration;
 mod cpu;
+mod limits;
 mod memory;
 mod method;
 mod methods;

@@ -5,7 +5,7 @@ use fearless_simd::{Level, dispatch};
 
 use super::block::Block;
 use super::model::{DENSITY_BINS, Model, Plane, SLOTS, Table};
-use super::planes::{Scaled, colour_plane, histograms};
+use super::planes::{Scaled, brightness, colour_plane};
 use super::project::weighted_sums;
 use super::{Paper, svm};
 use crate::samples::Labelled;
@@ -25,7 +25,9 @@ impl Paper {
         let fit = |examples| svm::fit(examples, &is_obstacle, self.params.svm_c, self.rules.kept_weights);
         let (mut plane, boundary) = match appearance {
             Appearance::Colour(image) => {
-                colour_plane(&fit(histograms(image, self.window, &sample))?, self.window)
+                let pixels: Vec<usize> = sample.iter().map(|point| point.index).collect();
+                let svm = fit(self.histograms(image, &pixels)).unwrap_or_else(|_| brightness(self.window));
+                colour_plane(&svm, self.window)
             }
             Appearance::Features(grid) => {
                 let scaled = Scaled::new(grid, &sample);

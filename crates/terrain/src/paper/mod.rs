@@ -19,11 +19,11 @@ mod windows;
 use std::cell::OnceCell;
 
 use fastrand::Rng;
+use ndarray::Array2;
 
 use block::Block;
 pub use model::Model;
 pub use params::Params;
-pub(crate) use params::within;
 use project::{Slots, project};
 pub use rules::{Combination, Rules};
 use score::Exam;
@@ -31,7 +31,8 @@ use windows::Window;
 
 use crate::samples::{Labelled, labels_on_grid};
 use crate::{
-    Appearance, Confidence, Cpu, GROUND, Method, MethodName, OBSTACLE, Scene, Space, Unteachable, Voter,
+    Appearance, Confidence, Cpu, GROUND, Method, MethodName, OBSTACLE, Raster, Rgb, Scene, Space,
+    Unteachable, Voter,
 };
 
 /// Below this many points, starting a thread costs more than it saves.
@@ -62,6 +63,12 @@ impl Paper {
 
     pub fn with_rules(self, rules: Rules) -> Self {
         Self { rules, ..self }
+    }
+
+    /// The paper's features of these row-major pixels, a row for each: every channel's histogram, as
+    /// shares of the window.
+    pub fn histograms(&self, image: &Raster<Rgb>, pixels: &[usize]) -> Array2<f64> {
+        planes::histograms(image, self.window, pixels)
     }
 
     /// [`Method::evaluate`], with a weight for each voter from what only the caller knows, such as its age.

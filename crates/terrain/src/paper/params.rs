@@ -1,7 +1,6 @@
-use std::fmt::Display;
-use std::ops::RangeInclusive;
-
 use serde::{Deserialize, Serialize};
+
+use crate::limits::within;
 
 pub(super) const MAX_BINS: usize = 16;
 
@@ -52,7 +51,7 @@ impl Params {
             // A window's counts must fit in a byte.
             within(name, side, 1..=15)?;
             if side.is_multiple_of(2) {
-                return Err(format!("{name}: expected an odd number, found {side}"));
+                return Err(format!("{name}: expected an odd number, but found {side}"));
             }
         }
         // A fit cannot be cancelled, and its time grows with both the examples and C.
@@ -60,16 +59,5 @@ impl Params {
         within("svm_c", self.svm_c, 0.001..=100.0)?;
         within("scored_points", self.scored_points, 1..=10_000)?;
         within("learn_below_score", self.learn_below_score, 0.0..=1.0)
-    }
-}
-
-pub(crate) fn within<T: PartialOrd + Display>(
-    name: &str,
-    found: T,
-    range: RangeInclusive<T>,
-) -> Result<(), String> {
-    match range.contains(&found) {
-        true => Ok(()),
-        false => Err(format!("{name}: expected {} to {}, found {found}", range.start(), range.end())),
     }
 }

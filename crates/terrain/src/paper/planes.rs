@@ -11,18 +11,23 @@ use crate::{FeatureImage, Raster, Rgb, Unteachable};
 /// A plane with no offset or gain yet, and the weighted sum at which the SVM changes its mind.
 pub(super) type Unplaced = (Plane, f64);
 
-/// The paper's features: each channel's histogram, as shares of the window.
-pub(super) fn histograms(image: &Raster<Rgb>, window: Window, points: &[Point]) -> Array2<f64> {
+pub(super) fn histograms(image: &Raster<Rgb>, window: Window, pixels: &[usize]) -> Array2<f64> {
     let (mut shares, area) = (Vec::new(), window.area() as f64);
-    for point in points {
-        let counts: Vec<u8> = window.pairs_at(image, point.index).flatten().collect();
+    for &pixel in pixels {
+        let counts: Vec<u8> = window.pairs_at(image, pixel).flatten().collect();
         for channel in counts.chunks(2 * window.pairs_per_channel()) {
             let reaching =
                 |bin: usize| if bin == 0 { area } else { channel.get(bin - 1).map_or(0.0, |&n| n.into()) };
             shares.extend((0..window.bins).map(|bin| (reaching(bin) - reaching(bin + 1)) / area));
         }
     }
-    Array2::from_shape_vec((points.len(), 3 * window.bins), shares).expect("a row for each point")
+    Array2::from_shape_vec((pixels.len(), 3 * window.bins), shares).expect("a row for each pixel")
+}
+
+/// Stands in when every example has the same histogram, as in deep shade. The densities then record
+/// that such a look can be either class.
+pub(super) fn brightness(window: Window) -> Hyperplane {
+    Hyperplane { weights: (0..3 * window.bins).map(|n| (n % window.bins) as f64).collect(), offset: 0.0 }
 }
 
 /// Rounds a plane over [`histograms`] to byte weights on cumulative counts.
@@ -91,9 +96,6 @@ impl Scaled {
 impl Plane {
     /// Sets the offset and gain so that sums from `low` to `high` fill the histograms.
     pub(super) fn place(&mut self, low: f32, high: f32) -> Result<(), Unteachable> {
-        if high <= low {
-            return Err(super::svm::look_alike());
-        }
         let half = DENSITY_BINS as f32 / 2.0;
         match self {
             Self::Colour(plane) => {
@@ -101,6 +103,7 @@ impl Plane {
                 plane.offset = -middle as i16;
                 plane.gain = (half * 65536.0 / (middle - low + 1.0)) as i16;
             }
+            Self::Features(_) if high <= low => return Err(super::svm::look_alike()),
             Self::Features(plane) => {
                 // A little room at the ends, so that no rounding can push an example out.
                 plane.gain = (half - 0.05) / (high / 2.0 - low / 2.0);

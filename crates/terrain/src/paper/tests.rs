@@ -45,7 +45,8 @@ fn striped_grid(
 }
 
 fn learn(paper: &Paper, appearance: &Appearance, labels: &Raster<u8>) -> Result<Model, Unteachable> {
-    let model = paper.learn(&paper.view(&Scene { appearance, labels: Some(labels) }, Cpu::best()))?;
+    let model =
+        paper.learn(&paper.view(&Scene { appearance, labels: Some(labels), horizon: None }, Cpu::best()))?;
     model.check(&paper.space(appearance)).unwrap();
     Ok(model)
 }
@@ -59,7 +60,7 @@ fn colour_models(paper: &Paper, count: u64) -> Vec<Model> {
 fn evaluate(paper: &Paper, appearance: &Appearance, models: &[Model], cpu: Cpu) -> Confidence {
     let voter = |(n, model)| Voter { model, score: Some(0.8 - 0.01 * (n % 50) as f32) };
     let voters: Vec<_> = models.iter().enumerate().map(voter).collect();
-    paper.evaluate(&paper.view(&Scene { appearance, labels: None }, cpu), &voters)
+    paper.evaluate(&paper.view(&Scene { appearance, labels: None, horizon: None }, cpu), &voters)
 }
 
 /// One model's two densities at one point, straight from the definitions.
@@ -175,7 +176,7 @@ fn a_score_is_the_continuous_accuracy_of_the_evaluated_pixels() {
     });
     let models = colour_models(&paper, 40);
     for (name, cpu) in Cpu::levels() {
-        let view = paper.view(&Scene { appearance: &image, labels: Some(&labels) }, cpu);
+        let view = paper.view(&Scene { appearance: &image, labels: Some(&labels), horizon: None }, cpu);
         for (model, score) in
             models.iter().zip(paper.score(&view, &models.iter().collect::<Vec<_>>()).unwrap())
         {
@@ -235,11 +236,17 @@ fn two_hundred_pixels_of_each_class_teach_and_fewer_say_why_not() {
 }
 
 #[test]
-fn classes_that_look_the_same_teach_nothing() {
-    let flat_image = Appearance::Colour(Raster::filled(40, 20, [90; 3]));
-    for flat in [flat_image, striped_grid((40, 20), 5, Some(3.0), 0.0, 1)] {
-        assert_eq!(learn(&paper(), &flat, &lower_half(40, 20, 20)), Err(svm::look_alike()));
-    }
+fn classes_in_the_same_deep_shade_teach_that_it_can_be_either() {
+    let image = Appearance::Colour(Raster::from_fn(40, 40, |_, y| if y < 10 { [200; 3] } else { [20; 3] }));
+    let model = learn(&paper(), &image, &lower_half(40, 40, 20)).unwrap();
+    let found = evaluate(&paper(), &image, &[model], Cpu::best());
+    assert_eq!([0, 39].map(|y| (found.ground.at(0, y), found.obstacle.at(0, y))), [(0, 0), (255, 255)]);
+}
+
+#[test]
+fn constant_features_teach_nothing() {
+    let flat = striped_grid((40, 20), 5, Some(3.0), 0.0, 1);
+    assert_eq!(learn(&paper(), &flat, &lower_half(40, 20, 20)), Err(svm::look_alike()));
 }
 
 #[test]
@@ -256,7 +263,8 @@ fn damaged_models_are_refused_or_harmless() {
             let Ok(known) = Known::decode_as::<Model>(crate::ModelId::of(&body), space.clone(), &body) else {
                 continue;
             };
-            let view = paper().view(&Scene { appearance: &appearance, labels: Some(&labels) }, Cpu::best());
+            let view = paper()
+                .view(&Scene { appearance: &appearance, labels: Some(&labels), horizon: None }, Cpu::best());
             let model = known.model().unwrap();
             assert!((0.0..=1.0).contains(&paper().score(&view, &[model]).unwrap()[0]));
             paper().evaluate(&view, &[Voter { model, score: None }]);
@@ -267,7 +275,7 @@ fn damaged_models_are_refused_or_harmless() {
 #[test]
 fn bad_parameters_are_named() {
     let refusal = |params| Paper::new(params).unwrap_err();
-    assert_eq!(refusal(Params { bins: 17, ..Params::default() }), "bins: expected 2 to 16, found 17");
+    assert_eq!(refusal(Params { bins: 17, ..Params::default() }), "bins: expected 2 to 16, but found 17");
     assert!(refusal(Params { window_width_px: 4, ..Params::default() }).starts_with("window_width_px"));
     assert!(refusal(Params { svm_c: f64::NAN, ..Params::default() }).starts_with("svm_c"));
 }

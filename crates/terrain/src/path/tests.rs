@@ -10,14 +10,17 @@ fn path(distance: Distance) -> Path {
 }
 
 fn learn(path: &Path, appearance: &Appearance, labels: Option<&Raster<u8>>) -> Result<Model, Unteachable> {
-    let model = path.learn(&path.view(&Scene { appearance, labels }, Cpu::best()))?;
+    let model = path.learn(&path.view(&Scene { appearance, labels, horizon: None }, Cpu::best()))?;
     model.check(&path.space(appearance)).unwrap();
     Ok(model)
 }
 
 fn ground(path: &Path, appearance: &Appearance, model: &Model, cpu: Cpu) -> Raster<'static, u8> {
-    path.evaluate(&path.view(&Scene { appearance, labels: None }, cpu), &[Voter { model, score: None }])
-        .ground
+    path.evaluate(
+        &path.view(&Scene { appearance, labels: None, horizon: None }, cpu),
+        &[Voter { model, score: None }],
+    )
+    .ground
 }
 
 fn grid(
@@ -218,7 +221,10 @@ fn the_model_of_this_ground_outscores_and_is_not_covered_by_another() {
     let [own, alike] = [2, 3].map(|seed| learn(&path, &trail(240, 180, seed), None).unwrap());
     let other = learn(&path, &Appearance::Colour(Raster::filled(100, 80, [70, 140, 60])), None).unwrap();
     let scores = path
-        .score(&path.view(&Scene { appearance: &brown, labels: None }, Cpu::best()), &[&own, &other])
+        .score(
+            &path.view(&Scene { appearance: &brown, labels: None, horizon: None }, Cpu::best()),
+            &[&own, &other],
+        )
         .unwrap();
     assert!(scores[0] > 0.55 && scores[1] <= 0.5, "{scores:?}");
     assert!(own.covers(&alike) && !own.covers(&other) && !other.covers(&own));
@@ -238,7 +244,7 @@ fn damaged_models_are_refused_or_harmless() {
         };
         let (model, view) = (
             known.model().unwrap(),
-            path.view(&Scene { appearance: &appearance, labels: None }, Cpu::best()),
+            path.view(&Scene { appearance: &appearance, labels: None, horizon: None }, Cpu::best()),
         );
         assert!((0.0..=1.0).contains(&path.score(&view, &[model]).unwrap()[0]));
         sound.covers(model);
