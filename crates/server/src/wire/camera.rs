@@ -1,68 +1,25 @@
 use farfield_proto as proto;
 use farfield_terrain::geometry::{Camera, GridSpec, Mounting, Thresholds};
 
-use super::frame::require_same_view;
 use crate::error::Refusal;
 
 /// Intrinsics for an image of `size`.
 pub fn camera(sent: &proto::Camera, size: (usize, usize), needs_baseline: bool) -> Result<Camera, Refusal> {
-    let calibrated = match (sent.width_px as usize, sent.height_px as usize) {
-        (0, 0) => size,
-        declared => declared,
+    let mounting = |sent: &proto::Mounting| {
+        let proto::Mounting { height_m, pitch_deg, roll_deg, yaw_deg, forward_m, left_m } = *sent;
+        Mounting { height_m, pitch_deg, roll_deg, yaw_deg, forward_m, left_m }
     };
-    require_same_view("frame.camera.width_px and height_px", calibrated, size)?;
-    let scale = (size.0 as f32 / calibrated.0 as f32, size.1 as f32 / calibrated.1 as f32);
     let camera = Camera {
-        focal_x_px: within("focal_x_px", sent.focal_x_px, 1.0, 1e6)? * scale.0,
-        focal_y_px: within("focal_y_px", sent.focal_y_px, 1.0, 1e6)? * scale.1,
-        centre_x_px: (within("centre_x_px", sent.centre_x_px, -1e5, 1e5)? + 0.5) * scale.0 - 0.5,
-        centre_y_px: (within("centre_y_px", sent.centre_y_px, -1e5, 1e5)? + 0.5) * scale.1 - 0.5,
-        baseline_m: if needs_baseline { within("baseline_m", sent.baseline_m, 0.001, 10.0)? } else { 0.0 },
-        near_range_m: (sent.near_range_m != 0.0)
-            .then(|| within("near_range_m", sent.near_range_m, 0.1, 1e3))
-            .transpose()?,
-        mounting: sent.mounting.as_ref().map(mounting).transpose()?,
+        focal_x_px: sent.focal_x_px,
+        focal_y_px: sent.focal_y_px,
+        centre_x_px: sent.centre_x_px,
+        centre_y_px: sent.centre_y_px,
+        baseline_m: sent.baseline_m,
+        near_range_m: Some(sent.near_range_m).filter(|&range| range != 0.0),
+        mounting: sent.mounting.as_ref().map(mounting),
     };
-    if sent.width_px == 0 {
-        require_own_intrinsics(&camera, size)?;
-    }
-    Ok(camera)
-}
-
-/// A centre that is far off in both directions alike means intrinsics of a larger or smaller image.
-/// They would tilt and stretch the whole map, with nothing else to show for it.
-fn require_own_intrinsics(camera: &Camera, (width, height): (usize, usize)) -> Result<(), Refusal> {
-    let (x, y) = (camera.centre_x_px, camera.centre_y_px);
-    let of_middle = [(2.0 * x + 1.0) / width as f32, (2.0 * y + 1.0) / height as f32];
-    if of_middle.iter().all(|&share| share < 0.82) || of_middle.iter().all(|&share| share > 1.2) {
-        let problem = format!(
-            "expected a point near the middle of the {width}x{height} image, but found ({x}, {y}): set \
-             width_px and height_px to the size that these intrinsics describe"
-        );
-        return Err(Refusal::invalid("frame.camera.centre_x_px and centre_y_px", problem));
-    }
-    Ok(())
-}
-
-fn mounting(sent: &proto::Mounting) -> Result<Mounting, Refusal> {
-    Ok(Mounting {
-        height_m: within("mounting.height_m", sent.height_m, 0.0, 100.0)?,
-        pitch_deg: within("mounting.pitch_deg", sent.pitch_deg, -90.0, 90.0)?,
-        roll_deg: within("mounting.roll_deg", sent.roll_deg, -180.0, 180.0)?,
-        yaw_deg: within("mounting.yaw_deg", sent.yaw_deg, -360.0, 360.0)?,
-        forward_m: within("mounting.forward_m", sent.forward_m, -50.0, 50.0)?,
-        left_m: within("mounting.left_m", sent.left_m, -50.0, 50.0)?,
-    })
-}
-
-fn within(field: &str, found: f32, low: f32, high: f32) -> Result<f32, Refusal> {
-    let refusal = || {
-        Refusal::invalid(
-            format!("frame.camera.{field}"),
-            format!("expected {low} to {high}, but found {found}"),
-        )
-    };
-    (low..=high).contains(&found).then_some(found).ok_or_else(refusal)
+    let calibrated = Some((sent.width_px as usize, sent.height_px as usize)).filter(|&size| size != (0, 0));
+    camera.checked(calibrated, size, needs_baseline).map_err(|fault| nested("frame.camera", &fault))
 }
 
 pub fn thresholds(sent: proto::Thresholds, defaults: Thresholds) -> Result<Thresholds, Refusal> {

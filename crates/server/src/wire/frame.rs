@@ -181,24 +181,7 @@ fn right<'a>(sent: &'a proto::Image, appearance: &Appearance) -> Result<Range<'a
 }
 
 fn require_cover(field: &str, found: (usize, usize), appearance: &Appearance) -> Result<(), Refusal> {
-    let view = appearance.size();
-    // Networks squash an image to a square, so a feature grid's shape tells only which side is the longer.
-    let on_its_side = found.0.cmp(&found.1) == view.1.cmp(&view.0) && view.0 != view.1;
-    match appearance {
-        Appearance::Features(_) if !on_its_side => Ok(()),
-        _ => require_same_view(field, found, view),
-    }
-}
-
-/// Whether one is the other at another resolution, give or take a rounded pixel.
-pub fn require_same_view(field: &str, found: (usize, usize), view: (usize, usize)) -> Result<(), Refusal> {
-    let mismatch = (found.0 as u64 * view.1 as u64).abs_diff(found.1 as u64 * view.0 as u64);
-    if found.0 > 0 && found.1 > 0 && mismatch <= found.0.max(found.1).max(view.0).max(view.1) as u64 {
-        return Ok(());
-    }
-    let problem =
-        format!("expected {} or another size of that aspect ratio, but found {}", shown(view), shown(found));
-    Err(Refusal::invalid(field, problem))
+    appearance.require_covered_by(found).map_err(|problem| Refusal::invalid(field, problem))
 }
 
 fn shown((width, height): (usize, usize)) -> String {
