@@ -12,16 +12,26 @@ pub fn frames_in(folder: &Path) -> Result<Vec<PathBuf>, FileError> {
     files_in(folder, &["png", "jpg", "jpeg", "npy"])
 }
 
+/// The folders in a folder, in the same order.
+pub fn folders_in(folder: &Path) -> Result<Vec<PathBuf>, FileError> {
+    listed(folder, |path| path.is_dir())
+}
+
 fn files_in(folder: &Path, extensions: &[&str]) -> Result<Vec<PathBuf>, FileError> {
+    let paths = listed(folder, |path| extensions.iter().any(|extension| has_extension(path, extension)))?;
+    if paths.is_empty() {
+        return Err(FileError::new(folder, format!("holds no .{} files", extensions.join(" or ."))));
+    }
+    Ok(paths)
+}
+
+fn listed(folder: &Path, wanted: impl Fn(&Path) -> bool) -> Result<Vec<PathBuf>, FileError> {
     let entries = folder.read_dir().and_then(Iterator::collect::<Result<Vec<_>, _>>);
     let mut paths: Vec<PathBuf> = (entries.map_err(|error| FileError::new(folder, error))?.iter())
         .filter(|entry| !entry.file_name().as_encoded_bytes().starts_with(b"."))
         .map(|entry| entry.path())
-        .filter(|path| extensions.iter().any(|extension| has_extension(path, extension)))
+        .filter(|path| wanted(path))
         .collect();
-    if paths.is_empty() {
-        return Err(FileError::new(folder, format!("holds no .{} files", extensions.join(" or ."))));
-    }
     paths.sort_by(|a, b| natord::compare(&frame_name(a), &frame_name(b)).then_with(|| a.cmp(b)));
     Ok(paths)
 }

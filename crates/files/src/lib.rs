@@ -17,7 +17,7 @@ pub use camera::{CameraFile, MountingFile};
 pub use classes::{ClassMap, Code};
 pub use drive::{Drive, Rows};
 use farfield_terrain::{Raster, Rgb};
-pub use folder::{Companions, frames_in, has_extension};
+pub use folder::{Companions, folders_in, frames_in, has_extension};
 
 /// What is wrong, and with which file.
 #[derive(Debug, thiserror::Error)]

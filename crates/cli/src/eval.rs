@@ -1,0 +1,126 @@
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, ensure};
+use farfield_eval::{Drive, OVERALL, Overrides, Plan, Row, Suite, Visit};
+use farfield_server::{Flags, Settings};
+
+use crate::output::{self, Output};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A drive (a folder with images/ in it), or a folder of drives. Without it, simulated drives
+    dir: Option<PathBuf>,
+    /// What to compare
+    #[arg(long, value_delimiter = ',', default_value = "methods,paper", ignore_case = true)]
+    compare: Vec<Compare>,
+    /// The first visit starts from an empty memory; the second has a model of every frame
+    #[arg(long, default_value = "both", ignore_case = true)]
+    visit: Visits,
+    /// Seeded runs to take the mean and spread of. The paper uses 16
+    #[arg(long, default_value_t = 3, value_parser = clap::value_parser!(u64).range(1..=256))]
+    runs: u64,
+    /// Where to write the HTML report
+    #[arg(long, value_name = "FILE", default_value = "farfield-eval.html")]
+    report: PathBuf,
+    /// Also write every drive's figures here
+    #[arg(long, value_name = "FILE")]
+    csv: Option<PathBuf>,
+    /// A server's settings, for its k, methods and geometry
+    #[arg(long, value_name = "FILE", env = "FARFIELD_CONFIG")]
+    config: Option<PathBuf>,
+    #[command(flatten)]
+    files: Files,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "In place of each drive's own files")]
+struct Files {
+    /// The name of the folder that holds the truth [default: labels]
+    #[arg(long, value_name = "NAME", requires = "dir")]
+    labels: Option<PathBuf>,
+    /// A TOML file that lists the labels' own `ground` and `obstacle` codes
+    #[arg(long, value_name = "FILE", requires = "dir")]
+    classes: Option<PathBuf>,
+    /// The far field ends, and the near field starts, at this row
+    #[arg(long, value_name = "ROW", requires = "dir")]
+    near_top_row: Option<usize>,
+    /// The far field starts at this row
+    #[arg(long, value_name = "ROW", requires = "dir")]
+    far_top_row: Option<usize>,
+    /// Metres (depth) or pixels (disparity) for each unit of a sample
+    #[arg(long, requires = "dir")]
+    scale: Option<f32>,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Compare {
+    /// The server's three methods, a Gaussian SVM and the image row alone
+    Methods,
+    /// The paper's experiment: Best-K and Random-K for K from 1 to 80, and its two baselines
+    Paper,
+    /// The papers' other ways to select and combine, sparse models, and every path distance
+    Alternatives,
+    All,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Visits {
+    First,
+    Second,
+    Both,
+}
+
+pub fn run(args: Args, out: Output) -> anyhow::Result<()> {
+    // Now, and not after minutes of work.
+    [&args.report].into_iter().chain(&args.csv).try_for_each(|path| require_place(path))?;
+    let Settings { k, methods, geometry, .. } = Settings::load(args.config.as_deref(), Flags::default())?;
+    let suites = args.compare.iter().flat_map(|compare| match compare {
+        Compare::Methods => vec![Suite::Methods],
+        Compare::Paper => vec![Suite::Paper],
+        Compare::Alternatives => vec![Suite::Alternatives],
+        Compare::All => vec![Suite::Methods, Suite::Paper, Suite::Alternatives],
+    });
+    let visits = match args.visit {
+        Visits::First => vec![Visit::First],
+        Visits::Second => vec![Visit::Second],
+        Visits::Both => vec![Visit::First, Visit::Second],
+    };
+    let plan = Plan { suites: suites.collect(), visits, runs: args.runs, k, methods, geometry };
+    let Files { labels, classes, near_top_row, far_top_row, scale } = args.files;
+    let drives = match &args.dir {
+        Some(dir) => Drive::all_in(dir, &Overrides { labels, classes, near_top_row, far_top_row, scale })?,
+        None => Drive::simulated(),
+    };
+
+    let progress = output::progress(plan.steps(&drives));
+    let results = farfield_eval::evaluate(&drives, &plan, &|| progress.inc(1))?;
+    drop(progress);
+
+    let write =
+        |path: &Path, bytes: &[u8]| std::fs::write(path, bytes).with_context(|| path.display().to_string());
+    let written = write(&args.report, farfield_eval::html(&results).as_bytes())
+        .and(args.csv.map_or(Ok(()), |path| write(&path, &results.csv())));
+    for rows in results.rows().chunk_by(|a, b| (a.visit, &a.drive) == (b.visit, &b.drive)) {
+        if !out.json && rows[0].drive == OVERALL {
+            let over =
+                if drives.len() > 1 { format!(", mean of {} drives", drives.len()) } else { String::new() };
+            output::line(format_args!("\n{:?} visit{over}", rows[0].visit))?;
+        }
+        if out.json || rows[0].drive == OVERALL {
+            out.table(rows, Row::HEADINGS, Row::cells)?;
+        }
+    }
+    written.map(|()| {
+        eprintln!("\nEach drive's figures, charts and worst frames are in {}", args.report.display())
+    })
+}
+
+fn require_place(path: &Path) -> anyhow::Result<()> {
+    let has_folder = std::path::absolute(path)?.parent().is_some_and(Path::is_dir);
+    ensure!(
+        has_folder && !path.is_dir(),
+        "{}: expected a file's name in a folder that exists",
+        path.display()
+    );
+    Ok(())
+}

@@ -1,0 +1,130 @@
+//! Where frames come from, and how each is split into what a robot would know and what it is scored on.
+
+mod recorded;
+mod split;
+
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+use farfield_files::FileError;
+use farfield_terrain::geometry::{self, Readings, Samples, Sensors};
+use farfield_terrain::{Appearance, Raster};
+
+use recorded::Recorded;
+
+/// The paper's image size and number of data sets.
+const SIMULATED_SIZE: (usize, usize) = (320, 240);
+const SIMULATED_DRIVES: u64 = 3;
+
+pub struct Drive {
+    pub(crate) name: String,
+    source: Source,
+}
+
+enum Source {
+    Recorded(Box<Recorded>),
+    Simulated(Box<farfield_sim::Drive>),
+}
+
+/// What takes the place of every drive's own files.
+#[derive(Clone, Debug, Default)]
+pub struct Overrides {
+    /// The name of the folder of truth within each drive.
+    pub labels: Option<PathBuf>,
+    pub classes: Option<PathBuf>,
+    pub near_top_row: Option<usize>,
+    pub far_top_row: Option<usize>,
+    /// Of depth or disparity samples.
+    pub scale: Option<f32>,
+}
+
+/// What a drive's far field is scored against.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Truth {
+    LabelsByRow,
+    LabelsBeyondRange,
+    HeldOutRange,
+    Simulator,
+}
+
+pub(crate) struct Frame {
+    pub name: String,
+    pub appearance: Appearance<'static>,
+    pub sensors: Sensors<'static>,
+    /// Of the whole image.
+    pub truth: Raster<'static, u8>,
+    /// The truth in the far field alone, which lies within `far_rows`.
+    pub far: Raster<'static, u8>,
+    pub far_rows: Range<usize>,
+}
+
+impl Drive {
+    /// The drive that `folder` is, or else those that it holds. Every frame's files are looked for now.
+    pub fn all_in(folder: &Path, overrides: &Overrides) -> Result<Vec<Self>, FileError> {
+        let open = |folder: &Path| {
+            let whole = std::path::absolute(folder).map_err(|error| FileError::new(folder, error))?;
+            let name = whole.file_name().unwrap_or(folder.as_os_str()).to_string_lossy().into_owned();
+            Ok(Recorded::open(folder, overrides)?
+                .map(|drive| Self { name, source: Source::Recorded(drive.into()) }))
+        };
+        if let Some(drive) = open(folder)? {
+            return Ok(vec![drive]);
+        }
+        let folders = farfield_files::folders_in(folder)?;
+        let drives = folders
+            .iter()
+            .filter_map(|folder| open(folder).transpose())
+            .collect::<Result<Vec<_>, FileError>>()?;
+        match drives.is_empty() {
+            true => {
+                Err(FileError::new(folder, "neither it nor any folder in it holds an images or left folder"))
+            }
+            false => Ok(drives),
+        }
+    }
+
+    pub fn simulated() -> Vec<Self> {
+        let drive = |seed| Self {
+            name: format!("simulated-{seed}"),
+            source: Source::Simulated(
+                farfield_sim::Drive::new(seed, SIMULATED_SIZE.0, SIMULATED_SIZE.1).into(),
+            ),
+        };
+        (1..=SIMULATED_DRIVES).map(drive).collect()
+    }
+
+    pub fn frames(&self) -> usize {
+        match &self.source {
+            Source::Recorded(drive) => drive.frames(),
+            Source::Simulated(_) => farfield_sim::Drive::FRAMES,
+        }
+    }
+
+    pub(crate) fn truth(&self) -> Truth {
+        match &self.source {
+            Source::Recorded(drive) => drive.truth(),
+            Source::Simulated(_) => Truth::Simulator,
+        }
+    }
+
+    pub(crate) fn frame(&self, index: usize, params: &geometry::Params) -> Result<Frame, FileError> {
+        let shot = match &self.source {
+            Source::Recorded(drive) => return drive.frame(index, params),
+            Source::Simulated(drive) => drive.shot(index),
+        };
+        let (truth, far) = (shot.truth(), shot.far_truth());
+        let depth = Readings { samples: Samples::F32(shot.depth_m), scale: 1.0, from_jpeg: false };
+        Ok(Frame {
+            name: format!("frame {index}"),
+            appearance: Appearance::Colour(shot.left),
+            sensors: Sensors {
+                range: Some(geometry::Range::Depth(depth)),
+                camera: Some(shot.camera),
+                ..Sensors::default()
+            },
+            far_rows: split::labelled_rows(&far),
+            truth,
+            far,
+        })
+    }
+}

@@ -1,0 +1,223 @@
+//! A drive's files as frames, checked as the server checks a request.
+
+use std::path::Path;
+
+use farfield_files::{self as files, CameraFile, Companions, FileError, MountingFile, RangeSamples, Rows};
+use farfield_terrain::geometry::{Camera, Mounting, Params, Range, Readings, Samples, Sensors, Thresholds};
+use farfield_terrain::{Appearance, FeatureImage, FeatureValues, Raster, UNKNOWN};
+
+use super::{Frame, Overrides, Truth, split};
+
+pub(super) struct Recorded {
+    files: files::Drive,
+    scale: Option<f32>,
+}
+
+impl Recorded {
+    pub fn open(folder: &Path, overrides: &Overrides) -> Result<Option<Self>, FileError> {
+        let Some(mut files) = files::Drive::open(folder)? else { return Ok(None) };
+        if let Some(name) = &overrides.labels {
+            files.labels = Some(Companions::open(&folder.join(name))?);
+        }
+        if let Some(path) = &overrides.classes {
+            files.classes = files::read_toml(path)?;
+        }
+        let far_top_row = overrides.far_top_row.or(files.rows.map(|rows| rows.far_top_row)).unwrap_or(0);
+        let near_top_row = overrides.near_top_row.or(files.rows.map(|rows| rows.near_top_row));
+        files.rows = near_top_row.map(|near_top_row| Rows { far_top_row, near_top_row });
+
+        let refuse = |problem: &str| Err(FileError::new(folder, problem));
+        match (files.has_range(), &files.camera, &files.labels, files.rows) {
+            (true, None, ..) => return refuse("depth, disparity and stereo need a camera.toml"),
+            (false, _, None, _) => {
+                return refuse("expected a labels, depth, disparity or right folder, but found none");
+            }
+            (false, .., None) => {
+                return refuse(
+                    "labels alone need the row at which the near field starts: give --near-top-row, or near_top_row in a sequence.toml",
+                );
+            }
+            (.., Some(Rows { near_top_row, .. })) if far_top_row >= near_top_row => {
+                return refuse(&format!(
+                    "expected far_top_row to be less than near_top_row, {near_top_row}, but found {far_top_row}"
+                ));
+            }
+            _ => {}
+        }
+        let companions =
+            [&files.labels, &files.depth, &files.disparity, &files.right, &files.camera, &files.ignore];
+        for companions in companions.into_iter().flatten() {
+            files.images.iter().try_for_each(|image| companions.of(image).map(drop))?;
+        }
+        Ok(Some(Self { files, scale: overrides.scale }))
+    }
+
+    pub fn frames(&self) -> usize {
+        self.files.images.len()
+    }
+
+    pub fn truth(&self) -> Truth {
+        match (&self.files.labels, self.files.rows) {
+            (None, _) => Truth::HeldOutRange,
+            (Some(_), None) => Truth::LabelsBeyondRange,
+            (Some(_), Some(_)) => Truth::LabelsByRow,
+        }
+    }
+
+    pub fn frame(&self, index: usize, params: &Params) -> Result<Frame, FileError> {
+        let image = &self.files.images[index];
+        let appearance = appearance(image)?;
+        let sensors = self.sensors(image, &appearance, params)?;
+        let truth = match companion(&self.files.labels, image)? {
+            Some(path) => covering(path, &appearance, files::read_labels(path, &self.files.classes)?)?,
+            None => unknown(sensors.label_size(&appearance)),
+        };
+        // Rows are those of a colour image, whatever its labels' resolution.
+        let (width, height) =
+            if let Appearance::Colour(image) = &appearance { image.size() } else { truth.size() };
+        let mut truth = truth.resized(width, height);
+        if let Some(ignore) = &sensors.ignore {
+            split::blank(&mut truth, &ignore.borrowed().resized(width, height));
+        }
+
+        let name = image.file_name().unwrap_or_default().to_string_lossy().into_owned();
+        let mut frame =
+            Frame { name, appearance, sensors, truth, far: unknown((width, height)), far_rows: 0..0 };
+        match (self.truth(), self.files.rows) {
+            (Truth::HeldOutRange, _) => frame.hold_out_range(params),
+            (_, None) => frame.split_by_range(params),
+            (_, Some(rows)) if rows.near_top_row < height => frame.split_by_rows(rows),
+            (_, Some(Rows { near_top_row, .. })) => {
+                return Err(FileError::new(
+                    image,
+                    format!("near_top_row is {near_top_row}, but it has {height} rows"),
+                ));
+            }
+        }
+        Ok(frame)
+    }
+
+    fn sensors(
+        &self,
+        image: &Path,
+        appearance: &Appearance,
+        params: &Params,
+    ) -> Result<Sensors<'static>, FileError> {
+        let mut sensors = Sensors::default();
+        if let Some(path) = companion(&self.files.ignore, image)? {
+            sensors.ignore = Some(covering(
+                path,
+                appearance,
+                files::read_colour(path)?.map(|pixel| u8::from(pixel != [0; 3])),
+            )?);
+        }
+        let Some(camera_path) = companion(&self.files.camera, image)? else { return Ok(sensors) };
+        let file: CameraFile = files::read_toml(camera_path)?;
+        if let Some(path) = companion(&self.files.depth, image)? {
+            sensors.range = Some(Range::Depth(readings(
+                path,
+                appearance,
+                self.scale.or(file.depth_scale),
+                "depth_scale",
+            )?));
+        } else if let Some(path) = companion(&self.files.disparity, image)? {
+            let scale = self.scale.or(file.disparity_scale);
+            sensors.range = Some(Range::Disparity(readings(path, appearance, scale, "disparity_scale")?));
+        } else if let Some(path) = companion(&self.files.right, image)? {
+            let (right, (width, height)) = (files::read_colour(path)?, appearance.size());
+            if right.size() != (width, height) || matches!(appearance, Appearance::Features(_)) {
+                let found = format!("{}x{}", right.width(), right.height());
+                return Err(FileError::new(
+                    path,
+                    format!("expected a colour left image's {width}x{height}, but found {found}"),
+                ));
+            }
+            sensors.range = Some(Range::Right(right));
+        }
+
+        let needs_baseline = sensors.range.as_ref().is_some_and(|range| !matches!(range, Range::Depth(_)));
+        let calibrated = file
+            .width_px
+            .or(file.height_px)
+            .map(|_| [file.width_px, file.height_px].map(|side| side.unwrap_or(0) as usize).into());
+        let thresholds = Thresholds {
+            ground_m: file.ground_m.unwrap_or(params.thresholds.ground_m),
+            obstacle_m: file.obstacle_m.unwrap_or(params.thresholds.obstacle_m),
+            widening_per_m: file.widening_per_m.unwrap_or(params.thresholds.widening_per_m),
+        };
+        let camera = thresholds
+            .check()
+            .and_then(|()| camera(&file).checked(calibrated, sensors.label_size(appearance), needs_baseline));
+        let camera = camera.map_err(|fault| FileError::new(camera_path, fault))?;
+        Ok(Sensors { camera: Some(camera), thresholds: Some(thresholds), ..sensors })
+    }
+}
+
+fn companion<'a>(files: &'a Option<Companions>, image: &Path) -> Result<Option<&'a Path>, FileError> {
+    files.as_ref().map(|files| files.of(image)).transpose()
+}
+
+fn unknown((width, height): (usize, usize)) -> Raster<'static, u8> {
+    Raster::filled(width, height, UNKNOWN)
+}
+
+fn covering<T: Copy>(
+    path: &Path,
+    appearance: &Appearance,
+    raster: Raster<'static, T>,
+) -> Result<Raster<'static, T>, FileError> {
+    appearance
+        .require_covered_by(raster.size())
+        .map(|()| raster)
+        .map_err(|problem| FileError::new(path, problem))
+}
+
+fn appearance(path: &Path) -> Result<Appearance<'static>, FileError> {
+    if !files::has_extension(path, "npy") {
+        return files::read_colour(path).map(Appearance::Colour);
+    }
+    let files::Array { width, height, depth, values, .. } = files::read_array(path)?;
+    if let Some(value) = values.iter().find(|value| !value.is_finite()) {
+        return Err(FileError::new(path, format!("expected finite features, but found {value}")));
+    }
+    let values = FeatureValues::Floats(values.into());
+    Ok(Appearance::Features(FeatureImage { space: "recorded".into(), width, height, depth, values }))
+}
+
+fn readings(
+    path: &Path,
+    appearance: &Appearance,
+    scale: Option<f32>,
+    key: &str,
+) -> Result<Readings<'static>, FileError> {
+    let (samples, scale) = match files::read_range(path)? {
+        RangeSamples::Floats(samples) => {
+            (Samples::F32(covering(path, appearance, samples)?), scale.or(Some(1.0)))
+        }
+        RangeSamples::Integers(samples) => (Samples::U16(covering(path, appearance, samples)?), scale),
+    };
+    match scale {
+        Some(scale) if scale.is_normal() && scale > 0.0 => Ok(Readings { samples, scale, from_jpeg: false }),
+        Some(scale) => Err(FileError::new(path, format!("expected a positive {key}, but found {scale}"))),
+        None => {
+            Err(FileError::new(path, format!("integer samples need --scale, or {key} in the camera file")))
+        }
+    }
+}
+
+fn camera(file: &CameraFile) -> Camera {
+    let CameraFile { focal_x_px, focal_y_px, centre_x_px, centre_y_px, near_range_m, .. } = *file;
+    let mounting =
+        file.mounting.map(|MountingFile { height_m, pitch_deg, roll_deg, yaw_deg, forward_m, left_m }| {
+            Mounting { height_m, pitch_deg, roll_deg, yaw_deg, forward_m, left_m }
+        });
+    Camera {
+        focal_x_px,
+        focal_y_px,
+        centre_x_px,
+        centre_y_px,
+        baseline_m: file.baseline_m.unwrap_or(0.0),
+        near_range_m,
+        mounting,
+    }
+}

@@ -1,0 +1,143 @@
+//! One drive through every contender. Each frame is read once a visit, and then let go.
+
+use std::time::Instant;
+
+use farfield_terrain::{Confidence, Cpu, Observation};
+use rayon::prelude::*;
+
+use crate::contender::{Contender, Moment, Run};
+use crate::drives::{Frame, Truth};
+use crate::plan::{Entry, Kind};
+use crate::tally::Tally;
+use crate::worst::Worst;
+use crate::{Drive, Error, Plan, Visit};
+
+pub(crate) struct Replayed {
+    pub name: String,
+    pub frames: usize,
+    pub truth: Truth,
+    /// In the order of the plan's visits.
+    pub visits: Vec<Scores>,
+}
+
+/// One visit. The outer lists are in the order of the plan's entries.
+pub(crate) struct Scores {
+    pub visit: Visit,
+    pub by_run: Vec<Vec<Tally>>,
+    /// Pooled over the runs.
+    pub by_frame: Vec<Vec<Tally>>,
+    pub worst: Worst,
+}
+
+/// One entry in one run.
+struct Lane {
+    entry: usize,
+    run: usize,
+    contender: Contender,
+}
+
+pub(crate) fn replay(
+    drive: &Drive,
+    plan: &Plan,
+    entries: &[Entry],
+    on_frame: &(dyn Fn() + Sync),
+) -> Result<Replayed, Error> {
+    let mut runs = (0..plan.runs).map(|seed| Run::new(plan, seed)).collect::<Result<Vec<_>, _>>()?;
+    let has_shelf = entries.iter().any(|entry| matches!(entry.kind, Kind::Shelf(..)));
+    let stage = |visit| plan.visits.contains(&visit).then(|| Stage::new(visit, plan, entries));
+    let (mut first, mut second) = (stage(Visit::First), stage(Visit::Second));
+
+    for_each_moment(drive, plan, on_frame, |moment, survey_s| {
+        if has_shelf {
+            runs.par_iter_mut().for_each(|run| run.learn(moment));
+        }
+        if let Some(second) = &mut second {
+            second.lanes.par_iter_mut().for_each(|lane| lane.contender.prebuild(&runs[lane.run], moment));
+        }
+        first.iter_mut().for_each(|first| first.score(&runs, moment, survey_s));
+    })?;
+    if let Some(second) = &mut second {
+        for_each_moment(drive, plan, on_frame, |moment, survey_s| second.score(&runs, moment, survey_s))?;
+    }
+
+    let visits: Vec<Scores> = [first, second].into_iter().flatten().map(|stage| stage.scores).collect();
+    if visits
+        .iter()
+        .flat_map(|scores| scores.by_run.iter().flatten())
+        .all(|tally| tally.far_error().is_none())
+    {
+        return Err(Error::NothingToScore(drive.name.clone()));
+    }
+    Ok(Replayed { name: drive.name.clone(), frames: drive.frames(), truth: drive.truth(), visits })
+}
+
+/// `visit` also gets the seconds that labelling the near field took.
+fn for_each_moment(
+    drive: &Drive,
+    plan: &Plan,
+    on_frame: &(dyn Fn() + Sync),
+    mut visit: impl FnMut(&Moment, f64),
+) -> Result<(), Error> {
+    let indices: Vec<usize> = (0..drive.frames()).collect();
+    for batch in indices.chunks(rayon::current_num_threads()) {
+        let frames: Vec<Result<Frame, _>> =
+            batch.par_iter().map(|&index| drive.frame(index, &plan.geometry)).collect();
+        for (&index, frame) in batch.iter().zip(frames) {
+            let (frame, start) = (frame?, Instant::now());
+            let observation =
+                Observation::new(&frame.appearance, &frame.sensors, &plan.geometry, Cpu::best());
+            visit(&Moment { index, frame: &frame, observation }, start.elapsed().as_secs_f64());
+            on_frame();
+        }
+    }
+    Ok(())
+}
+
+/// A visit in progress.
+struct Stage {
+    lanes: Vec<Lane>,
+    scores: Scores,
+}
+
+impl Stage {
+    fn new(visit: Visit, plan: &Plan, entries: &[Entry]) -> Self {
+        let (mut lanes, mut by_run) = (Vec::new(), Vec::new());
+        for (entry, Entry { kind, .. }) in entries.iter().enumerate() {
+            let runs = if kind.is_seeded() { plan.runs as usize } else { 1 };
+            lanes.extend((0..runs).map(|run| Lane {
+                entry,
+                run,
+                contender: Contender::new(kind.clone(), plan),
+            }));
+            by_run.push(vec![Tally::default(); runs]);
+        }
+        let by_frame = vec![Vec::new(); entries.len()];
+        Self { lanes, scores: Scores { visit, by_run, by_frame, worst: Worst::new(entries) } }
+    }
+
+    fn score(&mut self, runs: &[Run], moment: &Moment, survey_s: f64) {
+        let Scores { visit, by_run, by_frame, worst } = &mut self.scores;
+        let (width, height) = moment.frame.truth.size();
+        let answer = |lane: &mut Lane| {
+            let (Confidence { ground, obstacle }, took) =
+                lane.contender.answer(&runs[lane.run], moment, *visit);
+            let confidence = Confidence {
+                ground: ground.resized(width, height),
+                obstacle: obstacle.resized(width, height),
+            };
+            let tally = Tally::of(&confidence, moment.frame, survey_s + took.as_secs_f64());
+            (tally, (lane.run == 0 && worst.shows(lane.entry)).then_some(confidence))
+        };
+        // Lanes differ in cost by a factor of fifty, so each is a task of its own.
+        let answers: Vec<_> = self.lanes.par_iter_mut().with_max_len(1).map(answer).collect();
+
+        by_frame.iter_mut().for_each(|frames| frames.push(Tally::default()));
+        let mut shown = Vec::new();
+        for (lane, (tally, confidence)) in self.lanes.iter().zip(answers) {
+            by_run[lane.entry][lane.run] += tally;
+            by_frame[lane.entry][moment.index] += tally;
+            shown.extend(confidence.map(|confidence| (lane.entry, tally, confidence)));
+        }
+        worst.offer(moment, shown);
+    }
+}
