@@ -3,6 +3,7 @@
 mod bench;
 mod classify;
 mod demo;
+mod eval;
 mod frames;
 mod inputs;
 mod models;
@@ -45,6 +46,8 @@ enum Command {
     Train(teach::TrainArgs),
     /// Rank a memory's models on each frame's near field
     Score(teach::ScoreArgs),
+    /// Replay drives through every method, and write a report
+    Eval(eval::Args),
     /// List, show, delete or prune a memory's models
     #[command(subcommand)]
     Models(models::Command),
@@ -95,6 +98,7 @@ fn run(command: Command, out: Output) -> anyhow::Result<()> {
         Command::Classify(args) => block_on(classify::run(args, out)),
         Command::Train(args) => block_on(teach::train(args, out)),
         Command::Score(args) => block_on(teach::score(args, out)),
+        Command::Eval(args) => eval::run(args, out),
         Command::Models(command) => block_on(models::run(command, out)),
         Command::Memories(remote) => block_on(node::memories(remote, out)),
         Command::Pause(args) => block_on(node::set_paused(args, true, out)),
