@@ -1,5 +1,5 @@
-use farfield_terrain::geometry::Camera;
-use farfield_terrain::{OBSTACLE, Raster, Rgb, UNKNOWN};
+use farfield_terrain::geometry::{Camera, Range, Readings, Samples, Sensors};
+use farfield_terrain::{Confidence, GROUND, OBSTACLE, Raster, Rgb, UNKNOWN};
 
 use crate::Material;
 
@@ -18,6 +18,20 @@ impl Shot {
     /// The whole image's labels. The sky is unknown.
     pub fn truth(&self) -> Raster<'static, u8> {
         self.materials.map(Material::truth)
+    }
+
+    /// The answer of a method that is never wrong.
+    pub fn true_confidence(&self) -> Confidence {
+        let sure_of =
+            |class| self.materials.map(|material| if material.truth() == class { u8::MAX } else { 0 });
+        Confidence { ground: sure_of(GROUND), obstacle: sure_of(OBSTACLE) }
+    }
+
+    /// What a perfect depth camera would send.
+    pub fn depth_sensors(&self) -> Sensors<'_> {
+        let readings =
+            Readings { samples: Samples::F32(self.depth_m.borrowed()), scale: 1.0, from_jpeg: false };
+        Sensors { range: Some(Range::Depth(readings)), camera: Some(self.camera), ..Sensors::default() }
     }
 
     /// The truth within the near range, as perfect geometry would label it.

@@ -2,7 +2,7 @@
 
 use super::camera::Pinhole;
 use super::stereo::{self, Picture, Plan};
-use super::{Camera, Params, Range, Readings, Samples};
+use super::{Camera, Params, Range, Readings, Samples, jpeg};
 use crate::{Appearance, Cpu, Unteachable};
 
 /// Depth in metres, converted as it is read. Zero is no reading.
@@ -47,7 +47,7 @@ impl<'a> Depth<'a> {
             Appearance::Features(_) => Pinhole::new(camera, range.size()),
         };
         let borrowed = |readings: &'a Readings, unit| {
-            if readings.from_jpeg {
+            if readings.from_jpeg || jpeg::has_been_through(&readings.samples) {
                 return Err(Unteachable(
                     "the range image has been through JPEG, whose ripples pass for relief; send it raw or as PNG"
                         .into(),
@@ -87,10 +87,7 @@ impl<'a> Depth<'a> {
 
     #[inline]
     pub fn at(&self, x: usize, y: usize) -> f32 {
-        self.unit.metres(match &self.samples {
-            Samples::U16(samples) => f32::from(samples.at(x, y)),
-            Samples::F32(samples) => samples.at(x, y),
-        })
+        self.unit.metres(self.samples.at(x, y))
     }
 
     /// Fills `depths_m` from pixel (`x`, `y`) on, as far as the row's end.

@@ -8,6 +8,7 @@ mod depth;
 mod fit;
 mod grid;
 mod ground;
+mod jpeg;
 mod kind;
 mod labels;
 mod lattice;

@@ -48,6 +48,14 @@ impl Samples<'_> {
             Self::F32(samples) => samples.size(),
         }
     }
+
+    #[inline]
+    pub(super) fn at(&self, x: usize, y: usize) -> f32 {
+        match self {
+            Self::U16(samples) => f32::from(samples.at(x, y)),
+            Self::F32(samples) => samples.at(x, y),
+        }
+    }
 }
 
 impl Range<'_> {

@@ -4,6 +4,8 @@
 //! lanes, any number of disparities suits any vector width, and only one row of costs is ever held.
 
 mod paths;
+#[cfg(test)]
+mod tests;
 mod texture;
 mod tidy;
 mod winners;
