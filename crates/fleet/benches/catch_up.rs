@@ -48,7 +48,9 @@ async fn refill(nodes: usize, models: u32) {
     std::fs::remove_dir_all(nats.disk()).unwrap();
     nats.start();
     let start = Instant::now();
-    until(&fleet, |_| true).await;
+    let newcomer_folder = TempDir::new().unwrap();
+    let newcomer = Node::start(&newcomer_folder, &settings(&nats));
+    until(&[&fleet[..], &[&newcomer]].concat(), |node| node.count("farm") == models as usize).await;
     let copies = messages_received(monitor_port) as f64 / f64::from(models);
     println!(
         "{nodes} nodes refilled {models} models in {:.1?}, with {copies:.2} messages a model",

@@ -242,7 +242,8 @@ impl Lane {
 
     fn post(&self, in_step: bool) {
         let (lag, outbox, set_aside) = (self.lag, self.outbox.len() as u64, self.place.set_aside);
-        self.board.post(&self.filter, LaneStatus { lag, outbox, set_aside, in_step });
+        self.board
+            .post(&self.filter, LaneStatus { lag, outbox, set_aside, scanned: self.outbox.scanned, in_step });
     }
 }
 

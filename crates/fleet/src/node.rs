@@ -22,6 +22,7 @@ const HEALTHY_AFTER: Duration = Duration::from_secs(3);
 /// A handle on the task that shares a store. Clones share it.
 #[derive(Clone)]
 pub struct Fleet {
+    store: Store,
     board: Board,
     stopped: CancellationToken,
 }
@@ -45,11 +46,11 @@ impl Fleet {
             node.finish().await;
             drop(running);
         });
-        Ok(Self { board, stopped })
+        Ok(Self { store, board, stopped })
     }
 
     pub fn status(&self) -> Status {
-        self.board.status()
+        self.board.status(self.store.log_end())
     }
 
     /// Ends once sharing has been told to stop and has saved its place. Close the store after it.

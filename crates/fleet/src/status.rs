@@ -22,6 +22,8 @@ pub struct LaneStatus {
     pub lag: u64,
     pub outbox: u64,
     pub set_aside: u64,
+    /// The outbox is counted up to this position of the log.
+    pub scanned: u64,
     pub in_step: bool,
 }
 
@@ -38,13 +40,15 @@ struct Posts {
 }
 
 impl Board {
-    pub fn status(&self) -> Status {
+    pub fn status(&self, log_end: u64) -> Status {
         let posts = self.0.lock();
         let total = |count: fn(&LaneStatus) -> u64| posts.lanes.values().map(count).sum();
+        // Whoever waits for an empty outbox must not be told so just after a write.
+        let uncounted = posts.lanes.values().map(|lane| log_end.saturating_sub(lane.scanned)).max();
         Status {
             connected: posts.open_lanes > 0 && posts.open_lanes == posts.lanes.len(),
             lag: total(|lane| lane.lag),
-            outbox: total(|lane| lane.outbox),
+            outbox: total(|lane| lane.outbox) + uncounted.unwrap_or(0),
             set_aside: total(|lane| lane.set_aside),
             last_error: posts.last_error.clone(),
         }

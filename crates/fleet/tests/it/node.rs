@@ -43,15 +43,12 @@ pub async fn until(nodes: &[&Node], done: impl Fn(&Node) -> bool) {
     let deadline = Instant::now() + Duration::from_secs(120);
     let settled = |node: &&Node| {
         let status = node.fleet.status();
-        status.connected && status.lag + status.outbox == 0 && done(node)
+        done(node) && status.connected && status.lag + status.outbox == 0
     };
-    // Twice running, since a status trails a write by a moment.
-    let mut calm = 0;
-    while calm < 2 {
+    while !nodes.iter().all(settled) {
         let states =
             || nodes.iter().map(|node| (node.fleet.status(), node.store.memories())).collect::<Vec<_>>();
         assert!(Instant::now() < deadline, "{:#?}", states());
         tokio::time::sleep(Duration::from_millis(25)).await;
-        calm = if nodes.iter().all(settled) { calm + 1 } else { 0 };
     }
 }

@@ -15,10 +15,10 @@ async fn nodes_that_start_before_nats_converge_and_send_each_model_once() {
     let (first, second) = (Node::start(&a, &settings(&nats)), Node::start(&b, &settings(&nats)));
     first.store.merge(lessons("farm", 0..600, SMALL)).unwrap();
     second.store.merge(lessons("farm", 600..900, SMALL)).unwrap();
-    while first.fleet.status().outbox < 600 || first.fleet.status().last_error.is_none() {
+    while first.fleet.status().last_error.is_none() {
         tokio::time::sleep(Duration::from_millis(10)).await;
     }
-    assert!(!first.fleet.status().connected);
+    assert_eq!((first.fleet.status().connected, first.fleet.status().outbox), (false, 600));
 
     nats.start();
     until(&[&first, &second], |node| node.count("farm") == 900).await;
@@ -29,9 +29,6 @@ async fn nodes_that_start_before_nats_converge_and_send_each_model_once() {
     nats.kill();
     let first = Node::start(&a, &settings(&nats));
     first.store.merge(lessons("farm", 900..901, SMALL)).unwrap();
-    while first.fleet.status().outbox == 0 {
-        tokio::time::sleep(Duration::from_millis(10)).await;
-    }
     assert_eq!(first.fleet.status().outbox, 1);
 }
 
