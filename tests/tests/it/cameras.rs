@@ -1,1 +1,94 @@
-//! What real cameras do.
+//! What real cameras do, from a simulated world through the server to a cost grid.
+
+mod faults;
+mod formats;
+mod grid;
+
+use farfield_client::Client;
+use farfield_proto::frame::{Appearance, NearField};
+use farfield_proto::*;
+use farfield_sim::{Material, Rig, Shot, Thing, World};
+use farfield_terrain::Raster;
+use farfield_tests::scenes::rgb8;
+
+/// A bale close by, and another in the far field.
+fn world() -> World {
+    World::meadow(1).with(Thing::bale(6.0, 1.5)).with(Thing::bale(20.0, -2.0))
+}
+
+fn shot() -> Shot {
+    world().shoot(&Rig::new(320, 240))
+}
+
+fn camera(shot: &Shot) -> Camera {
+    Camera {
+        focal_x_px: shot.camera.focal_x_px,
+        focal_y_px: shot.camera.focal_y_px,
+        centre_x_px: shot.camera.centre_x_px,
+        centre_y_px: shot.camera.centre_y_px,
+        baseline_m: shot.camera.baseline_m,
+        ..Camera::default()
+    }
+}
+
+fn frame(shot: &Shot, near_field: NearField) -> Frame {
+    let appearance = Some(Appearance::Image(rgb8(&shot.left)));
+    Frame { appearance, near_field: Some(near_field), camera: Some(camera(shot)), ..Frame::default() }
+}
+
+fn range<T: bytemuck::Pod>(samples: &Raster<T>, scale: f32) -> RangeImage {
+    let encoding = if size_of::<T>() == 2 { Encoding::Uint16 } else { Encoding::Float32 };
+    let data = bytemuck::cast_slice::<T, u8>(samples.pixels()).to_vec();
+    RangeImage { image: Some(Image::raw(samples.width(), samples.height(), encoding, data)), scale }
+}
+
+fn depth_frame(shot: &Shot) -> Frame {
+    frame(shot, NearField::Depth(range(&shot.depth_m, 1.0)))
+}
+
+fn stereo_frame(shot: &Shot) -> Frame {
+    frame(shot, NearField::Right(rgb8(&shot.right)))
+}
+
+/// By the default method, with near labels and the default cost grid.
+async fn ask(client: &Client, frame: Frame, learning: Learning) -> ClassifyResponse {
+    let request = ClassifyRequest {
+        frame: Some(frame),
+        learning: learning.into(),
+        return_near_labels: true,
+        cost_grid: Some(CostGridSpec::default()),
+        ..Default::default()
+    };
+    client.classify(request).await.unwrap()
+}
+
+fn labels(reply: &ClassifyResponse) -> &[u8] {
+    &reply.near_labels.as_ref().unwrap().data
+}
+
+/// The share of a material's pixels, within these depths, whose index passes `test`.
+fn share(
+    shot: &Shot,
+    material: Material,
+    depths_m: std::ops::Range<f32>,
+    test: impl Fn(usize) -> bool,
+) -> f32 {
+    let is_it = |&at: &usize| {
+        shot.materials.pixels()[at] == material && depths_m.contains(&shot.depth_m.pixels()[at])
+    };
+    let pixels: Vec<usize> = (0..shot.materials.pixels().len()).filter(is_it).collect();
+    pixels.iter().filter(|&&at| test(at)).count() as f32 / pixels.len() as f32
+}
+
+/// Each cell's middle, and its cost.
+fn cells(reply: &ClassifyResponse) -> impl Iterator<Item = ([f32; 2], i8)> {
+    let grid = reply.cost_grid.as_ref().unwrap();
+    let middle = |at: u32, origin_m: f32| origin_m + (at as f32 + 0.5) * grid.resolution_m;
+    (0..).zip(&grid.data).map(move |(at, &cost)| {
+        ([middle(at % grid.width, grid.origin_x_m), middle(at / grid.width, grid.origin_y_m)], cost as i8)
+    })
+}
+
+fn is_free(cost: i8) -> bool {
+    (0..50).contains(&cost)
+}

@@ -63,10 +63,15 @@ pub(super) fn floor(
     if let Some(plane) = mounted.and_then(|_| fit(&near, &believable)) {
         return Ok(plane);
     }
-    Err(match plane.or_else(|| fit(&lattice.pairs, &level)) {
+    let distant = plane.or_else(|| fit(&lattice.pairs, &level));
+    let near_wall = 4 * near.len() > lattice.pairs.len() && is_wall(&near, &expected);
+    Err(match distant {
         Some(plane) if !believable(&plane) => wrong_height(&plane, mounted.as_ref()),
-        _ if is_wall(&near, &expected) || is_wall(&lattice.pairs, &expected) => {
-            NoPlane::Blocked("no believable ground plane: an upright surface fills the view".into())
+        _ if near_wall || (distant.is_none() && is_wall(&lattice.pairs, &expected)) => {
+            NoPlane::Blocked(format!(
+                "no believable ground plane: what fills the view is not within {max_tilt_deg} degrees of level; \
+             a camera that looks steeply down needs its mounting"
+            ))
         }
         Some(_) => NoPlane::Unusable(format!(
             "no believable ground plane within the near range of {} m; check the range image's unit and scale",
