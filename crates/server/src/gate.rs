@@ -9,6 +9,7 @@ use axum::http::{HeaderMap, Version, header, uri::Authority};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use farfield_store::{MemoryName, RobotName};
+use http_body_util::BodyExt;
 use tonic::transport::server::{TcpConnectInfo, TlsConnectInfo};
 
 use crate::access::{Caller, Right};
@@ -61,7 +62,15 @@ pub async fn grpc(State(node): State<Arc<Node>>, request: Request, next: Next) -
         return next.run(request).await;
     }
     match admit(&node, request) {
-        Ok(request) => next.run(request).await,
+        Ok(request) => {
+            // A reply that nobody reads takes memory too, so it keeps its call's place.
+            let call = request.extensions().get::<Call>().cloned();
+            let holding_place = move |frame| {
+                let _call = &call;
+                frame
+            };
+            next.run(request).await.map(|body| Body::new(body.map_frame(holding_place)))
+        }
         Err(refusal) => node.refuse(refusal).into_http(),
     }
 }

@@ -8,6 +8,7 @@ mod admission;
 mod error;
 mod frames;
 mod gate;
+mod lessons;
 mod manage;
 mod metrics;
 mod node;

@@ -83,6 +83,9 @@ impl Server {
         let store = Store::open(&data_dir, settings.store.clone())?;
         // Without this, tonic leaves Nagle's algorithm on for a listener that it is handed.
         let incoming = TcpIncoming::bind(wanted).map_err(cannot_listen)?.with_nodelay(Some(true));
+        // HTTP/2 has its own pings; this frees the links that never got that far, and browsers'.
+        let keepalive = Some(Duration::from_secs(settings.limits.keepalive_s));
+        let incoming = incoming.with_keepalive(keepalive).with_keepalive_interval(keepalive);
         let address = incoming.local_addr().map_err(cannot_listen)?;
         let stopping = CancellationToken::new();
         let join = || Fleet::start(store.clone(), &settings.fleet, stopping.clone());

@@ -40,7 +40,7 @@ pub fn overlay(image: &Raster<Rgb>, tint: Raster<Rgb>) -> Raster<'static, Rgb> {
 pub fn cost_grid(cells: &[i8], forward: usize) -> Raster<'static, Rgb> {
     let (across, amber) = (cells.len() / forward, [240, 180, 40]);
     Raster::from_fn(across, forward, |x, y| match cells[(across - 1 - x) * forward + forward - 1 - y] {
-        ..0 => [24, 27, 32],
+        ..0 => [6, 7, 9],
         100.. => RED,
         cost => mix([36, 150, 80], amber, (cost as u32 * 255 / 99) as u8),
     })

@@ -4,21 +4,17 @@ use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use farfield_files::codec;
-use farfield_proto::{ClassifyResponse, CostGrid, Lesson};
+use farfield_proto::{ClassifyResponse, Lesson};
 use farfield_store::MemoryName;
-use farfield_terrain::{Confidence, Raster, Rgb, picture};
 use parking_lot::Mutex;
-use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::error::Refusal;
+use super::Shot;
 
 const WATCHED_FOR: Duration = Duration::from_secs(3);
 const SHOT_EVERY: Duration = Duration::from_millis(200);
 const FORGET_AFTER: Duration = Duration::from_secs(60);
-const SHOT_SIDE_PX: usize = 640;
-const MAX_ROBOTS: usize = 128;
+const MAX_ROBOTS: usize = 64;
 const FRAMES_AVERAGED: usize = 20;
 
 #[derive(Default)]
@@ -39,52 +35,8 @@ struct Robot {
     voters: usize,
     lesson: Lesson,
     shot: Option<Arc<Shot>>,
+    previous_shot: Option<Arc<Shot>>,
     shots: u64,
-}
-
-/// A frame's results, shrunk. Pictures are drawn from it only when a page asks.
-pub struct Shot {
-    taken: Instant,
-    image: Option<Raster<'static, Rgb>>,
-    confidence: Confidence,
-    labels: Option<Raster<'static, u8>>,
-    grid: Option<CostGrid>,
-}
-
-#[derive(Clone, Copy, Deserialize, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Kind {
-    Overlay,
-    Labels,
-    Grid,
-}
-
-impl Shot {
-    pub fn new(
-        image: Option<&Raster<Rgb>>,
-        confidence: &Confidence,
-        labels: Option<&Raster<u8>>,
-        grid: Option<CostGrid>,
-    ) -> Self {
-        let confidence =
-            Confidence { ground: shrunk(&confidence.ground), obstacle: shrunk(&confidence.obstacle) };
-        Self { taken: Instant::now(), image: image.map(shrunk), confidence, labels: labels.map(shrunk), grid }
-    }
-
-    fn over_image(&self, tint: Raster<'static, Rgb>) -> Raster<'static, Rgb> {
-        match &self.image {
-            Some(image) => picture::overlay(image, tint),
-            None => {
-                let zoom = SHOT_SIDE_PX / tint.width().max(tint.height());
-                tint.borrowed().resized(tint.width() * zoom, tint.height() * zoom).into_owned()
-            }
-        }
-    }
-}
-
-fn shrunk<T: Copy>(raster: &Raster<T>) -> Raster<'static, T> {
-    let step = raster.width().max(raster.height()).div_ceil(SHOT_SIDE_PX);
-    raster.borrowed().resized(raster.width().div_ceil(step), raster.height().div_ceil(step)).into_owned()
 }
 
 impl Watch {
@@ -123,7 +75,8 @@ impl Live {
         robot.voters = reply.models.len();
         robot.lesson = reply.lesson.clone().unwrap_or_default();
         if let Some(shot) = shot {
-            (robot.shot, robot.shots) = (Some(Arc::new(shot)), robot.shots + 1);
+            robot.previous_shot = robot.shot.replace(Arc::new(shot));
+            robot.shots += 1;
         }
     }
 
@@ -138,32 +91,12 @@ impl Live {
         readable.filter_map(|((memory, name), robot)| robot.describe(memory, name)).collect()
     }
 
-    /// A content type and a file.
-    pub fn picture(
-        &self,
-        memory: MemoryName,
-        robot: String,
-        kind: Kind,
-    ) -> Result<(&'static str, Vec<u8>), Refusal> {
-        let missing = || Refusal::invalid("robot", "has no such picture just now");
-        let shot = self
-            .0
-            .lock()
-            .robots
-            .get(&(memory, robot))
-            .and_then(|robot| robot.shot.clone())
-            .ok_or_else(missing)?;
-        let tint = match kind {
-            Kind::Overlay => picture::confidence(&shot.confidence),
-            Kind::Labels => picture::labels(shot.labels.as_ref().ok_or_else(missing)?),
-            Kind::Grid => {
-                let grid = shot.grid.as_ref().ok_or_else(missing)?;
-                let drawn = picture::cost_grid(bytemuck::cast_slice(&grid.data), grid.width as usize);
-                return Ok(("image/png", codec::encode_colour_png(&drawn)));
-            }
-        };
-        let file = codec::encode_jpeg(&shot.over_image(tint), 85);
-        Ok(("image/jpeg", file.map_err(|error| Refusal::Internal(error.to_string()))?))
+    /// The shot of that number, so that a page's pictures match, or else the latest.
+    pub fn shot(&self, memory: MemoryName, robot: String, number: Option<u64>) -> Option<Arc<Shot>> {
+        let watch = self.0.lock();
+        let robot = watch.robots.get(&(memory, robot))?;
+        let is_previous = number.is_some_and(|number| number < robot.shots);
+        robot.previous_shot.clone().filter(|_| is_previous).or_else(|| robot.shot.clone())
     }
 }
 
@@ -171,11 +104,6 @@ impl Robot {
     fn describe(&self, memory: &MemoryName, name: &str) -> Option<Value> {
         let (shot, first, last) = (self.shot.as_ref()?, self.frames.front()?.0, self.frames.back()?.0);
         let count = self.frames.len() as f32;
-        let pictures = [
-            Some(Kind::Overlay),
-            shot.labels.as_ref().map(|_| Kind::Labels),
-            shot.grid.as_ref().map(|_| Kind::Grid),
-        ];
         Some(json!({
             "memory": memory,
             "name": name,
@@ -189,8 +117,8 @@ impl Robot {
             "lesson": self.lesson.result().as_str_name(),
             "reason": self.lesson.reason,
             "shot": self.shots,
-            "pictures": pictures.into_iter().flatten().collect::<Vec<_>>(),
-            "grid_length_m": shot.grid.as_ref().map(|grid| (grid.width as f32 * grid.resolution_m).round()),
+            "pictures": shot.kinds(),
+            "grid_length_m": shot.grid_length_m(),
         }))
     }
 }

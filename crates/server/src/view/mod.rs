@@ -2,6 +2,7 @@
 
 mod live;
 mod memories;
+mod shot;
 
 use std::sync::Arc;
 
@@ -10,8 +11,9 @@ use axum::http::{HeaderName, HeaderValue, header};
 use axum::response::{IntoResponse, Response};
 use axum::routing::get;
 use axum::{Extension, Json, Router, middleware};
-pub use live::{Live, Shot};
+pub use live::Live;
 use serde_json::{Value, json};
+pub use shot::Shot;
 
 use crate::access::Right;
 use crate::error::Refusal;
@@ -77,7 +79,9 @@ async fn memories(
 struct PictureQuery {
     memory: String,
     robot: String,
-    kind: live::Kind,
+    kind: shot::Kind,
+    /// Absent, or too old: the latest.
+    shot: Option<u64>,
 }
 
 async fn picture(
@@ -90,7 +94,8 @@ async fn picture(
     let turn = node.turns.wait("\0viewers".into()).await?;
     off_thread(&node, &call, move |node, _| {
         let _turn = turn;
-        let (kind, file) = node.live.picture(memory, query.robot, query.kind)?;
+        let drawn = node.live.shot(memory, query.robot, query.shot).and_then(|shot| shot.draw(query.kind));
+        let (kind, file) = drawn.ok_or_else(|| Refusal::invalid("robot", "has no such picture just now"))?;
         Ok(([(header::CONTENT_TYPE, kind)], file))
     })
     .await

@@ -52,7 +52,7 @@ async function showPictures(card, robot) {
     const kind = image.dataset.picture;
     image.parentElement.hidden = !robot.pictures.includes(kind);
     if (image.parentElement.hidden) return;
-    const query = new URLSearchParams({ memory: robot.memory, robot: robot.name, kind });
+    const query = new URLSearchParams({ memory: robot.memory, robot: robot.name, kind, shot: robot.shot });
     image.src = URL.createObjectURL(await (await get(`api/picture?${query}`)).blob());
     await image.decode().finally(() => URL.revokeObjectURL(image.src));
     image.parentElement.style.setProperty("--aspect", image.naturalWidth / image.naturalHeight);
@@ -94,8 +94,8 @@ function showMemory(card, { info, frames, teachers, models }) {
   const taught = teachers.map(([robot, n]) => `${robot || "unnamed robots"} (${n})`).join(", ");
   fill(card, { name: info.name, counts: notes.filter(Boolean).join(" · "), teachers: taught && `Taught by ${taught}` });
   showAll(card.querySelector("tbody"), "model", models, (model) => model.id, (row, model) => {
-    const when = new Date(model.taught_at_unix_ms).toLocaleString([], { dateStyle: "medium", timeStyle: "medium" });
-    fill(row, { ...model, robot: model.robot || "–", when, votes: `${model.votes} of ${count(frames, "frame")}` });
+    const when = new Date(model.taught_at_unix_ms).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
+    fill(row, { ...model, robot: model.robot || "–", when, votes: `${model.votes} of ${frames}` });
     row.querySelector("meter").value = model.votes / Math.max(frames, 1);
   });
 }

@@ -92,14 +92,22 @@ pub fn overlay(appearance: &Appearance, confidence: &Confidence) -> Image {
 pub fn summary(confidence: &Confidence, voters: &[Ranked]) -> String {
     /// Enough for whole percentages.
     const ROWS_COUNTED: usize = 64;
+    /// A smaller lead is all but black in the picture.
+    const CLEAR_LEAD: u8 = 16;
     let (width, height) = confidence.ground.size();
     let step = height.div_ceil(ROWS_COUNTED);
     let (mut ground, mut obstacle, mut all) = (0, 0, 0);
     for y in (step / 2..height).step_by(step) {
         let pairs = || confidence.ground.row(y).iter().zip(confidence.obstacle.row(y));
         // A row's count fits 16 bits, which keeps the vectors wide.
-        ground += usize::from(pairs().fold(0, |count: u16, (g, o)| count.wrapping_add((g > o).into())));
-        obstacle += usize::from(pairs().fold(0, |count: u16, (g, o)| count.wrapping_add((o > g).into())));
+        ground +=
+            usize::from(pairs().fold(0, |count: u16, (g, o)| {
+                count.wrapping_add((g.saturating_sub(*o) >= CLEAR_LEAD).into())
+            }));
+        obstacle +=
+            usize::from(pairs().fold(0, |count: u16, (g, o)| {
+                count.wrapping_add((o.saturating_sub(*g) >= CLEAR_LEAD).into())
+            }));
         all += width;
     }
     let [ground, obstacle, unknown] =
