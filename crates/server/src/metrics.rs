@@ -6,7 +6,9 @@ use prometheus::{
     TextEncoder, exponential_buckets,
 };
 
-const STAGES: [(&str, fn(&Timings) -> f32); 10] = [
+type Stage = (&'static str, fn(&Timings) -> f32);
+
+const STAGES: [Stage; 10] = [
     ("queue", |t| t.queue_ms),
     ("decode", |t| t.decode_ms),
     ("geometry", |t| t.geometry_ms),
