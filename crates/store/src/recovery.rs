@@ -10,8 +10,6 @@ use crate::{Change, StoreError, salvage};
 pub struct Recovered {
     pub log: Log,
     pub state: State,
-    /// Positions that an earlier run had no time to erase.
-    pub obsolete: Vec<u64>,
 }
 
 pub fn recover(folder: &Folder) -> Result<Recovered, StoreError> {
@@ -69,5 +67,9 @@ fn read_all(log: Log, known_end: u64) -> Result<Recovered, StoreError> {
         state.log_end += 1;
     }
     state.settle();
-    Ok(Recovered { log, state, obsolete })
+    // Before the log's end is noted, or the next start would take an unfinished record for a lost one.
+    let mut writing = log.writing();
+    obsolete.into_iter().try_for_each(|position| writing.erase(position))?;
+    writing.sync()?;
+    Ok(Recovered { log, state })
 }

@@ -59,7 +59,7 @@ impl Store {
     /// Opens a data folder, or makes one, and loads every model.
     pub fn open(path: impl AsRef<Path>, settings: Settings) -> Result<Self, StoreError> {
         let folder = Folder::open(path.as_ref())?;
-        let Recovered { log, state, obsolete } = recover(&folder)?;
+        let Recovered { log, state } = recover(&folder)?;
         let shared = Arc::new(Shared {
             folder,
             settings,
@@ -68,7 +68,7 @@ impl Store {
             failure: ArcSwapOption::empty(),
             listeners: Mutex::default(),
         });
-        let (writer, (jobs, queue)) = (Writer::new(shared.clone(), obsolete), mpsc::channel());
+        let (writer, (jobs, queue)) = (Writer::new(shared.clone()), mpsc::channel());
         let thread = std::thread::Builder::new().name("store-writer".into()).spawn(|| writer.run(queue))?;
         Ok(Self { shared, writer: Arc::new(WriterThread(Mutex::new(Some((jobs, thread))))) })
     }

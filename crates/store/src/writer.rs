@@ -60,8 +60,6 @@ impl std::ops::AddAssign for Tally {
 
 pub struct Writer {
     shared: Arc<Shared>,
-    /// Positions to erase with the next write.
-    obsolete: Vec<u64>,
     next_reopen: Instant,
 }
 
@@ -69,13 +67,15 @@ pub struct Writer {
 struct Draft {
     state: State,
     records: Vec<(u64, Vec<u8>)>,
+    /// The positions of deleted models.
+    obsolete: Vec<u64>,
     bookmarks: Vec<(String, Vec<u8>)>,
     free_bytes: u64,
 }
 
 impl Writer {
-    pub fn new(shared: Arc<Shared>, obsolete: Vec<u64>) -> Self {
-        Self { shared, obsolete, next_reopen: Instant::now() }
+    pub fn new(shared: Arc<Shared>) -> Self {
+        Self { shared, next_reopen: Instant::now() }
     }
 
     pub fn run(mut self, jobs: Receiver<Job>) {
@@ -95,7 +95,8 @@ impl Writer {
         let free_bytes = self.shared.folder.free_bytes()?;
         self.reopen_if_failed(free_bytes)?;
         let state = State::clone(&self.shared.state.load());
-        let mut draft = Draft { state, records: Vec::new(), bookmarks: Vec::new(), free_bytes };
+        let mut draft =
+            Draft { state, records: Vec::new(), obsolete: Vec::new(), bookmarks: Vec::new(), free_bytes };
         let outcomes = batch.into_iter().map(|work| self.admit(work, &mut draft)).collect();
         if !draft.records.is_empty() || !draft.bookmarks.is_empty() {
             if let Err(error) = self.write(&draft) {
@@ -109,7 +110,7 @@ impl Writer {
         Ok(outcomes)
     }
 
-    fn admit(&mut self, work: Work, draft: &mut Draft) -> Result<Tally, StoreError> {
+    fn admit(&self, work: Work, draft: &mut Draft) -> Result<Tally, StoreError> {
         let mut tally = Tally::default();
         match work {
             Work::Bookmark(name, value) => {
@@ -125,12 +126,7 @@ impl Writer {
         Ok(tally)
     }
 
-    fn admit_change(
-        &mut self,
-        change: &Change,
-        source: Source,
-        draft: &mut Draft,
-    ) -> Result<Tally, StoreError> {
+    fn admit_change(&self, change: &Change, source: Source, draft: &mut Draft) -> Result<Tally, StoreError> {
         let (verdict, mut tally) = (draft.state.judge(change), Tally::default());
         if let Change::Taught { memory, teacher, .. } = change {
             match verdict {
@@ -147,20 +143,20 @@ impl Writer {
         }
         if verdict == Verdict::News || verdict == Verdict::OtherTeacher && source != Source::Robot {
             let before = draft.models_beside(change);
-            self.obsolete.extend(draft.append(change)?);
+            draft.append(change)?;
             tally.removed = before.saturating_sub(draft.models_beside(change));
         }
         Ok(tally)
     }
 
-    fn write(&mut self, draft: &Draft) -> Result<(), StoreError> {
+    fn write(&self, draft: &Draft) -> Result<(), StoreError> {
         let log = self.shared.log.read();
         let mut writing = log.as_ref().map_err(Clone::clone)?.writing();
         for (position, record) in &draft.records {
             Cell::split(*position, record).try_for_each(|cell| writing.put(&cell))?;
         }
         // After the records, so that no model is erased before its deletion mark is safe.
-        self.obsolete.drain(..).try_for_each(|position| writing.erase(position))?;
+        draft.obsolete.iter().try_for_each(|&position| writing.erase(position))?;
         draft.bookmarks.iter().try_for_each(|(name, value)| writing.set_bookmark(name, value))?;
         writing.sync()?;
         Ok(self.shared.folder.note_log_end(draft.state.log_end)?)
@@ -180,7 +176,7 @@ impl Writer {
         let recovered = recover(&self.shared.folder);
         self.next_reopen = Instant::now() + REOPEN_EVERY;
         let recovered = recovered?;
-        (*log, self.obsolete) = (Ok(recovered.log), recovered.obsolete);
+        *log = Ok(recovered.log);
         self.shared.publish(recovered.state);
         self.shared.failure.store(None);
         tracing::info!("the store is writing again");
@@ -189,8 +185,7 @@ impl Writer {
 }
 
 impl Draft {
-    /// Returns the positions that the change makes obsolete.
-    fn append(&mut self, change: &Change) -> Result<Vec<u64>, StoreError> {
+    fn append(&mut self, change: &Change) -> Result<(), StoreError> {
         let (position, record) = (self.state.log_end, change.encode());
         if record.len() > MAX_RECORD_BYTES {
             return Err(StoreError::TooLarge { found: record.len() });
@@ -199,7 +194,8 @@ impl Draft {
         self.claim(record.len(), if is_model { FREE_BYTES_TO_TEACH } else { FREE_BYTES_TO_WRITE })?;
         self.records.push((position, record));
         self.state.log_end += 1;
-        Ok(self.state.apply(position, change))
+        self.obsolete.extend(self.state.apply(position, change));
+        Ok(())
     }
 
     fn claim(&mut self, bytes: usize, must_stay_free: u64) -> Result<(), StoreError> {

@@ -55,6 +55,12 @@ fn a_bad_byte_anywhere_costs_at_most_one_record() {
         let (models, depth) = rng.choice([(60, SMALL), (1_500, SMALL), (100, 1024)]).unwrap();
         let folder = holding(models, depth);
         if rng.bool() {
+            // Deleting makes sled merge pages and reuse segments.
+            let store = open(&folder);
+            store.merge(lessons("old", 0..40, 2048)).unwrap();
+            store.delete(&name("old"), &store.ids(&name("old"), &Default::default())).unwrap();
+        }
+        if rng.bool() {
             open(&folder);
         }
         edit(folder.path().join("sled/db"), |file| {
@@ -94,6 +100,19 @@ fn a_file_cut_short_is_not_taken_for_a_shorter_log() {
     edit(folder.path().join("sled/db"), |file| file.truncate(2_000));
     let (held, set_aside) = held_and_set_aside(&open(&folder));
     assert!(held > 0 && set_aside > 0 && held as u64 + set_aside == 40, "{held}, {set_aside}");
+}
+
+#[test]
+fn a_record_that_was_never_finished_is_not_damage() {
+    let folder = holding(5, SMALL);
+    let log_end = fs::read(folder.path().join("log-end")).unwrap();
+    open(&folder).merge(lessons("farm", 0..1, 5_000)).unwrap();
+    fs::write(folder.path().join("log-end"), log_end).unwrap();
+    edit(folder.path().join("sled/db"), |file| file[20_000..].fill(0));
+    for _ in 0..3 {
+        let store = open(&folder);
+        assert_eq!((held_and_set_aside(&store), store.log_end()), ((5, 0), 6));
+    }
 }
 
 #[test]
