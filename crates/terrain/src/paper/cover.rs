@@ -3,11 +3,11 @@
 use super::model::{ColourPlane, FeaturePlane, Model, Plane, SLOTS, Table};
 
 /// The least cosine between two colour planes that count as parallel.
-const MIN_COSINE: f32 = 0.9;
+const MIN_COSINE: f32 = 0.8;
 /// The most that two feature planes' weights may differ, on average, as a share of their size.
 const MAX_WEIGHT_CHANGE: f32 = 0.25;
 /// The most of a class's histogram that may lie where the other model does not give the same answer.
-const MAX_LOST_SHARE: f32 = 0.1;
+const MAX_LOST_SHARE: f32 = 0.15;
 
 /// Places a model's output on another's axis, if their planes are parallel: `bins * scale + shift`.
 struct Alignment {

@@ -87,7 +87,8 @@ fn project_colour<S: Simd>(simd: S, rows: &[PairRow], models: &[&Model], slots: 
             *slots = Slots::NOWHERE;
             continue;
         };
-        let gain = S::i16s::splat(simd, plane.gain);
+        // Hidden from the compiler, which would widen it and narrow it again for every model.
+        let gain = std::hint::black_box(S::i16s::splat(simd, plane.gain));
         for group in 0..BLOCK / S::i16s::LEN / vectors {
             let sums = sum_pairs(simd, rows, plane, plane.offset, group * vectors);
             for n in 0..vectors / 2 {

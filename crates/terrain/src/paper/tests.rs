@@ -273,6 +273,32 @@ fn damaged_models_are_refused_or_harmless() {
 }
 
 #[test]
+fn a_model_covers_another_of_the_same_terrain_only() {
+    let labels = lower_half(200, 100, 20);
+    let swapped = labels.map(|label| [UNKNOWN, OBSTACLE, GROUND][usize::from(label)]);
+    let again = Paper::new(Params { seed: 1, ..Params::default() }).unwrap();
+    let grid = |offset| striped_grid((200, 100), 3, Some(offset), 1.0, 1);
+    for (here, elsewhere) in
+        [(striped_image(200, 100, 1), striped_image(200, 100, 2)), (grid(0.0), grid(9.0))]
+    {
+        let model = learn(&paper(), &here, &labels).unwrap();
+        assert!(model.covers(&learn(&again, &here, &labels).unwrap()));
+        assert!(!model.covers(&learn(&paper(), &here, &swapped).unwrap()));
+        assert!(!model.covers(&learn(&paper(), &elsewhere, &labels).unwrap()));
+    }
+}
+
+#[test]
+fn a_sparse_model_keeps_few_weights_and_still_separates() {
+    let sparse = paper().with_rules(Rules { kept_weights: Some(4), ..Rules::default() });
+    let grid = |seed| striped_grid((60, 40), 40, None, 255.0, seed);
+    let model = learn(&sparse, &grid(1), &lower_half(60, 40, 4)).unwrap();
+    let Plane::Features(plane) = &model.plane else { unreachable!() };
+    assert_eq!(plane.terms.iter().filter(|term| term.weight != 0.0).count(), 4);
+    assert!(far_error(&evaluate(&sparse, &grid(2), &[model], Cpu::best()), 4) < 0.02);
+}
+
+#[test]
 fn bad_parameters_are_named() {
     let refusal = |params| Paper::new(params).unwrap_err();
     assert_eq!(refusal(Params { bins: 17, ..Params::default() }), "bins: expected 2 to 16, but found 17");

@@ -50,27 +50,34 @@ impl Window {
     pub fn pairs_at(self, image: &Raster<Rgb>, index: usize) -> impl Iterator<Item = [u8; 2]> + use<> {
         let (x, y) = (index % image.width(), index / image.width());
         // A byte for each bin. A value adds one to all the bins that it reaches.
-        let mut reached = [0u128; 3];
+        let mut reached = [[0u8; 16]; 3];
+        let mut add = |pixel: Rgb| {
+            for (counts, value) in reached.iter_mut().zip(pixel) {
+                let ones = &ONES_BELOW[(usize::from(value) * self.bins) >> 8 & 15];
+                *counts = std::array::from_fn(|bin| counts[bin].wrapping_add(ones[bin]));
+            }
+        };
+        let margin = self.width / 2;
         for y in y..y + self.height {
             let row = image.row(y.saturating_sub(self.height / 2).min(image.height() - 1));
-            for x in x..x + self.width {
-                let pixel = row[x.saturating_sub(self.width / 2).min(row.len() - 1)];
-                for (counts, value) in reached.iter_mut().zip(pixel) {
-                    *counts += ONES_BELOW[(usize::from(value) * self.bins) >> 8 & 15];
+            match x.checked_sub(margin).and_then(|left| row.get(left..left + self.width)) {
+                Some(within) => within.iter().for_each(|&pixel| add(pixel)),
+                None => {
+                    (x..x + self.width).for_each(|x| add(row[x.saturating_sub(margin).min(row.len() - 1)]))
                 }
             }
         }
         reached.into_iter().flat_map(move |counts| {
-            (0..self.pairs_per_channel()).map(move |pair| ((counts >> (16 * pair)) as u16).to_le_bytes())
+            (0..self.pairs_per_channel()).map(move |pair| [counts[2 * pair], counts[2 * pair + 1]])
         })
     }
 }
 
-/// Entry n has a one in each of its n lowest bytes.
-static ONES_BELOW: [u128; 16] = {
-    let (mut ones, mut n) = ([0; 16], 1);
-    while n < 16 {
-        ones[n] = ones[n - 1] << 8 | 1;
+/// Entry n starts with n ones.
+static ONES_BELOW: [[u8; 16]; 16] = {
+    let (mut ones, mut n) = ([[0; 16]; 16], 0);
+    while n < 256 {
+        ones[n / 16][n % 16] = (n % 16 < n / 16) as u8;
         n += 1;
     }
     ones
@@ -92,10 +99,11 @@ pub(super) struct Slider<'a> {
 
 impl<'a> Slider<'a> {
     pub fn new(level: Level, image: &'a Raster<Rgb>, window: Window, rows: Range<usize>) -> Self {
-        let stride = image.width() + window.width + SLACK;
+        let stride = (image.width() + window.width + SLACK).next_multiple_of(SLACK);
         let limits =
             (0..window.pairs_per_channel()).map(|pair| u16::from_le_bytes(window.limits(pair))).collect();
-        let (columns, channels) = (vec![0; stride * window.pairs()], [(); 2].map(|()| vec![0; 3 * stride]));
+        let (columns, channels) =
+            (vec![0; stride * window.pairs()], [(); 2].map(|()| vec![SIGNS; 3 * stride]));
         let mut slider = Self { image, window, limits, x: 0, rows, columns, channels };
         // What leaves is black, which no count includes.
         for y in slider.rows.start..slider.rows.start + window.height {
@@ -104,8 +112,8 @@ impl<'a> Slider<'a> {
         slider
     }
 
-    /// Fills `block` with the next pixels, across rows' ends, and says how many there were.
-    pub fn next_block(&mut self, level: Level, block: &mut [PairRow]) -> usize {
+    /// Fills `block` with the next pixels, across rows' ends.
+    pub fn next_block(&mut self, level: Level, block: &mut [PairRow]) {
         let mut filled = 0;
         while filled < BLOCK && !self.rows.is_empty() {
             let run = (BLOCK - filled).min(self.image.width() - self.x);
@@ -120,11 +128,10 @@ impl<'a> Slider<'a> {
                 (self.x, self.rows.start) = (0, self.rows.start + 1);
             }
         }
-        filled
     }
 
     fn stride(&self) -> usize {
-        self.image.width() + self.window.width + SLACK
+        self.channels[0].len() / 3
     }
 
     #[inline(always)]
@@ -168,7 +175,7 @@ impl<'a> Slider<'a> {
 /// Flips the top bit of both bytes, since x86 compares only signed ones.
 const SIGNS: u16 = 0x8080;
 
-/// Writes each channel as a padded row of lanes that hold the value in both bytes.
+/// Writes each channel as a padded row of lanes that hold the value, as signed, in both bytes.
 #[inline(always)]
 fn split_channels(row: &[Rgb], margin: usize, channels: &mut [u16]) {
     let (stride, width) = (channels.len() / 3, row.len());
@@ -177,9 +184,9 @@ fn split_channels(row: &[Rgb], margin: usize, channels: &mut [u16]) {
     let (r, g, b) =
         (&mut red[margin..][..width], &mut green[margin..][..width], &mut blue[margin..][..width]);
     for x in 0..width {
-        r[x] = u16::from(row[x][0]) * 0x101;
-        g[x] = u16::from(row[x][1]) * 0x101;
-        b[x] = u16::from(row[x][2]) * 0x101;
+        r[x] = (u16::from(row[x][0]) * 0x101) ^ SIGNS;
+        g[x] = (u16::from(row[x][1]) * 0x101) ^ SIGNS;
+        b[x] = (u16::from(row[x][2]) * 0x101) ^ SIGNS;
     }
     for channel in [red, green, blue] {
         let (first, last) = (channel[margin], channel[margin + width - 1]);
@@ -194,8 +201,8 @@ fn count_changes<S: Simd>(simd: S, limits: u16, new: &[u16], old: &[u16], column
     let limits: S::i8s = S::u16s::splat(simd, limits ^ SIGNS).bitcast();
     let values = new.chunks_exact(lanes).zip(old.chunks_exact(lanes));
     for (columns, (new, old)) in columns.chunks_exact_mut(lanes).zip(values) {
-        let new: S::i8s = (S::u16s::from_slice(simd, new) ^ SIGNS).bitcast();
-        let old: S::i8s = (S::u16s::from_slice(simd, old) ^ SIGNS).bitcast();
+        let new: S::i8s = S::u16s::from_slice(simd, new).bitcast();
+        let old: S::i8s = S::u16s::from_slice(simd, old).bitcast();
         // A true lane is -1.
         let change = old.simd_gt(limits).to_vector() - new.simd_gt(limits).to_vector();
         let counts: S::i8s = S::u16s::from_slice(simd, columns).bitcast();
