@@ -50,13 +50,14 @@ fn stereo_frame(shot: &Shot) -> Frame {
     frame(shot, NearField::Right(rgb8(&shot.right)))
 }
 
-/// By the default method, with near labels and the default cost grid.
+/// By the default method, with near labels, and the default cost grid if the frame has range.
 async fn ask(client: &Client, frame: Frame, learning: Learning) -> ClassifyResponse {
+    let has_range = !matches!(frame.near_field, Some(NearField::Labels(_)));
     let request = ClassifyRequest {
         frame: Some(frame),
         learning: learning.into(),
         return_near_labels: true,
-        cost_grid: Some(CostGridSpec::default()),
+        cost_grid: has_range.then(CostGridSpec::default),
         ..Default::default()
     };
     client.classify(request).await.unwrap()

@@ -3,7 +3,7 @@
 use super::camera::Pinhole;
 use super::stereo::{self, Picture, Plan};
 use super::{Camera, Params, Range, Readings, Samples, jpeg};
-use crate::{Appearance, Cpu, Unteachable};
+use crate::{Appearance, Cpu, Raster, Unteachable};
 
 /// Depth in metres, converted as it is read. Zero is no reading.
 #[derive(Clone, Debug)]
@@ -37,6 +37,7 @@ impl<'a> Depth<'a> {
     pub fn of(
         range: &'a Range,
         appearance: &Appearance,
+        ignore: Option<&Raster<u8>>,
         camera: &Camera,
         params: &Params,
         cpu: Cpu,
@@ -67,7 +68,10 @@ impl<'a> Depth<'a> {
             };
             let plan = Plan::new(camera, near_range_m, range.size())
                 .ok_or_else(|| Unteachable("the stereo images are too small or narrow to match".into()))?;
-            let matches = stereo::disparity(left, right, &plan, cpu);
+            let mut matches = stereo::disparity(left, right, &plan, cpu);
+            if let Some(ignore) = ignore {
+                stereo::drop_around(&mut matches, ignore);
+            }
             Ok(Self {
                 pinhole: view.resized(matches.size()),
                 samples: Samples::U16(matches),

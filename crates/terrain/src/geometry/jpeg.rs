@@ -9,7 +9,7 @@ use super::Samples;
 
 type Block = SMatrix<f32, 8, 8>;
 
-const BLOCKS: usize = 256;
+const BLOCKS: usize = 1024;
 /// Standard deviations by which JPEG's own blocks must lead.
 const CERTAINTY: f32 = 5.0;
 
@@ -19,8 +19,9 @@ pub(super) fn has_been_through(samples: &Samples) -> bool {
     let blocks = BLOCKS.min(across * down);
     let corners = (0..blocks).map(|block| block * across * down / blocks);
     let corners = corners.map(|block| (block % across * 8, block / across * 8));
-    let Some(level) = eight_bit_step(corners.clone().map(|(x, y)| samples.at(x + y / 8 % 8, y + x / 8 % 8)))
-    else {
+    let Some(level) = eight_bit_step(
+        corners.clone().step_by(blocks / 256 + 1).map(|(x, y)| samples.at(x + y / 8 % 8, y + x / 8 % 8)),
+    ) else {
         return false;
     };
 

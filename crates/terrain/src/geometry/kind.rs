@@ -12,7 +12,6 @@ pub const HOLE: u8 = OBSTACLE | 8;
 pub const ROUGH: u8 = UNKNOWN | 4;
 /// Measured to stand above the ground, but the caller says that it can be crossed.
 pub const CROSSABLE: u8 = GROUND | 4;
-pub const IGNORED: u8 = UNKNOWN | 8;
 
 /// A measured kind with the caller's label on top.
 #[inline]

@@ -26,7 +26,7 @@ pub use near_field::NearField;
 pub use params::{Params, Thresholds};
 pub use sensors::{Range, Readings, Samples, Sensors};
 
-use crate::{Appearance, Cpu, Raster, Unteachable};
+use crate::{Appearance, Cpu, Raster, UNKNOWN, Unteachable};
 use depth::Depth;
 use fit::NoPlane;
 use ground::Ground;
@@ -37,10 +37,12 @@ use near_field::Measured;
 pub fn survey<'a>(appearance: &Appearance, sensors: &'a Sensors, params: &Params, cpu: Cpu) -> NearField<'a> {
     let size = sensors.label_size(appearance);
     let mut near = match (&sensors.range, &sensors.camera) {
-        (Some(range), Some(camera)) => match Depth::of(range, appearance, camera, params, cpu) {
-            Ok(depth) => measure(depth, sensors, camera, params, size, cpu),
-            Err(reason) => NearField::unmeasured(sensors, size, Some(reason)),
-        },
+        (Some(range), Some(camera)) => {
+            match Depth::of(range, appearance, sensors.ignore.as_ref(), camera, params, cpu) {
+                Ok(depth) => measure(depth, sensors, camera, params, size, cpu),
+                Err(reason) => NearField::unmeasured(sensors, size, Some(reason)),
+            }
+        }
         _ => NearField::unmeasured(sensors, size, specks::too_few(sensors.labels.as_ref())),
     };
     near.unteachable = blank::reason(appearance).or(near.unteachable);
@@ -72,6 +74,10 @@ fn measure<'a>(
             return NearField::unmeasured(sensors, size, Some(Unteachable(reason)));
         }
     };
+    // Before specks are judged, or a fringe that the mask missed would pass as part of the robot.
+    if let Some(ignore) = &sensors.ignore {
+        near_field::erase(&mut kinds, ignore, UNKNOWN);
+    }
     specks::remove(&mut kinds, &depth, &ground, &thresholds, lattice.density, cpu);
     let kinds: Raster<u8> = kinds.resized(size.0, size.1);
     let measured = Measured { depth, headroom_m: params.headroom_m, blocked: unteachable.is_some() };

@@ -1,7 +1,7 @@
 use super::camera::Pinhole;
 use super::depth::Depth;
 use super::ground::Ground;
-use super::kind::{self, IGNORED, LABEL_BITS};
+use super::kind::{self, LABEL_BITS};
 use super::{Mounting, Plane, Sensors, Thresholds};
 use crate::{Confidence, GROUND, OBSTACLE, Raster, UNKNOWN, Unteachable};
 
@@ -53,7 +53,7 @@ impl<'a> NearField<'a> {
             labels.get_or_insert_with(|| Raster::filled(size.0, size.1, UNKNOWN));
         }
         if let (Some(labels), Some(ignore)) = (&mut labels, &ignore) {
-            paint(labels, ignore, |label, ignored| if ignored != 0 { UNKNOWN } else { label });
+            erase(labels, ignore, UNKNOWN);
         }
         let view = sensors.camera.filter(|_| !has_range).and_then(|camera| {
             let mounting = camera.mounting?;
@@ -77,7 +77,7 @@ impl<'a> NearField<'a> {
             paint(&mut kinds, labels, kind::overridden);
         }
         if let Some(ignore) = &sensors.ignore {
-            paint(&mut kinds, ignore, |kind, ignored| if ignored != 0 { IGNORED } else { kind });
+            erase(&mut kinds, ignore, UNKNOWN);
         }
         let pinhole = measured.depth.pinhole.resized(kinds.size());
         let mounting = sensors.camera.and_then(|camera| camera.mounting).unwrap_or_default();
@@ -126,10 +126,15 @@ impl<'a> NearField<'a> {
     pub fn blank_ignored(&self, confidence: &mut Confidence) {
         if let Some(ignore) = &self.ignore {
             for levels in [&mut confidence.ground, &mut confidence.obstacle] {
-                paint(levels, ignore, |level, ignored| if ignored != 0 { 0 } else { level });
+                erase(levels, ignore, 0);
             }
         }
     }
+}
+
+#[inline(always)]
+pub(super) fn erase(canvas: &mut Raster<u8>, mask: &Raster<u8>, blank: u8) {
+    paint(canvas, mask, |pixel, masked| if masked != 0 { blank } else { pixel });
 }
 
 /// Mixes each pixel with the one that covers it in `layer`, which may have another resolution.

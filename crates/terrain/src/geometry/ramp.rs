@@ -5,6 +5,9 @@ use super::ground::{Ground, Ramp};
 use super::lattice::{Lattice, Pair, quantile};
 use super::{Params, Plane, Thresholds};
 
+/// Of the gentle slopes where a ramp would be, this share must lie on it.
+const LEAST_SHARE: f32 = 0.5;
+
 pub(super) fn find(
     lattice: &Lattice,
     ground: &Ground,
@@ -73,5 +76,13 @@ pub(super) fn find(
     if reach_m < 0.9 * lattice.near_range_m {
         ramp.rise_m = ramp.rise_m.map(|rise_m| rise_m.clamp(-end_m, end_m));
     }
-    (support >= 2 * LEAST_PAIRS && end_m > thresholds.ground_at(reach_m)).then_some(ramp)
+
+    // A slanting slice through undergrowth also passes those tests, but most of what is there misses it.
+    let covered = off_floor.iter().filter(|pair| {
+        let rise_m = ramp.rise_m(ground.place(&pair.lower)).abs();
+        rise_m > thresholds.ground_m && rise_m < end_m
+    });
+    let hits: Vec<bool> = covered.map(|pair| lies_on(pair, &plane, thresholds)).collect();
+    let is_smooth = hits.iter().filter(|&&hit| hit).count() as f32 >= LEAST_SHARE * hits.len() as f32;
+    (is_smooth && support >= 2 * LEAST_PAIRS && end_m > thresholds.ground_at(reach_m)).then_some(ramp)
 }

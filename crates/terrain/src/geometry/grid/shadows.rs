@@ -7,8 +7,9 @@ use fearless_simd::prelude::*;
 
 use crate::geometry::ground::Place;
 
-/// A shadow is widened by this many bearings on each side, to cover an edge that is a pixel out.
-const BLUR: usize = 2;
+/// A shadow is widened by this on each side, and by two bearings at least. A method that works on
+/// a smaller image may put an edge several pixels out.
+const BLUR_RAD: f32 = 0.012;
 
 pub struct Shadows {
     /// Bearings in a quarter turn.
@@ -40,11 +41,13 @@ impl Shadows {
     }
 
     pub fn blur(&mut self) {
-        let last = self.reach_m.len() - 1;
-        let around =
-            |bearing: usize| &self.reach_m[bearing.saturating_sub(BLUR)..=(bearing + BLUR).min(last)];
-        self.reach_m =
-            (0..=last).map(|bearing| around(bearing).iter().copied().fold(f32::INFINITY, f32::min)).collect();
+        let mut before = self.reach_m.clone();
+        for _ in 0..(BLUR_RAD * self.quarter).max(2.0).round() as usize {
+            before.copy_from_slice(&self.reach_m);
+            for (reach_m, around) in self.reach_m[1..].iter_mut().zip(before.windows(3)) {
+                *reach_m = around[0].min(around[1]).min(around[2]);
+            }
+        }
     }
 
     /// Whether a place is well behind the nearest obstacle on its bearing.

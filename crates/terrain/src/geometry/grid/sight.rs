@@ -4,7 +4,7 @@
 use fearless_simd::dispatch;
 
 use super::CostGrid;
-use crate::geometry::near_field::{View, paint};
+use crate::geometry::near_field::{View, erase, paint};
 use crate::geometry::{NearField, kind};
 use crate::{Confidence, Cpu, GROUND, OBSTACLE, Raster};
 
@@ -28,7 +28,7 @@ pub(super) fn of(near: &NearField, view: &View, confidence: &Confidence, cpu: Cp
             paint(&mut sight, kinds, by_kind);
         }
         if let Some(ignore) = &near.ignore {
-            paint(&mut sight, ignore, |sight, ignored| if ignored != 0 { NOTHING } else { sight });
+            erase(&mut sight, ignore, NOTHING);
         }
         sight
     })

@@ -15,7 +15,7 @@ use fearless_simd::{dispatch, prelude::*};
 use super::Camera;
 use crate::{Cpu, Raster};
 use paths::Paths;
-use texture::Texture;
+use texture::{OUTSIDE, Texture};
 
 pub(super) use texture::Picture;
 
@@ -88,11 +88,30 @@ impl Plan {
 /// The left image's disparities, in units of [`Plan::scale`]. Zero where there is no sure match.
 pub(super) fn disparity(left: Picture, right: Picture, plan: &Plan, cpu: Cpu) -> Raster<'static, u16> {
     let mut textures = [None, None];
-    cpu.in_parallel(textures.iter_mut().zip([left, right]), |(texture, picture)| {
-        *texture = Some(dispatch!(cpu.level, _ => Texture::of(picture, plan)));
+    cpu.in_parallel(textures.iter_mut().zip([left, right]).zip(OUTSIDE), |((texture, picture), outside)| {
+        *texture = Some(dispatch!(cpu.level, _ => Texture::of(picture, outside, plan)));
     });
     let [left, right] = textures.map(|texture| texture.expect("both were made"));
     dispatch!(cpu.level, simd => sweep(simd, &left, &right, plan))
+}
+
+/// Drops the matches on and beside a mask, since what it hides spreads its disparity that far.
+pub(super) fn drop_around(matches: &mut Raster<u16>, mask: &Raster<u8>) {
+    const SPREAD: usize = paths::REACH + 2;
+    let (width, height) = matches.size();
+    let mask = mask.borrowed().resized(width, height);
+    let mut columns = vec![0; width + 2 * SPREAD];
+    for (y, row) in matches.pixels_mut().chunks_exact_mut(width).enumerate() {
+        columns.fill(0);
+        for y in y.saturating_sub(SPREAD)..height.min(y + SPREAD + 1) {
+            columns[SPREAD..].iter_mut().zip(mask.row(y)).for_each(|(column, masked)| *column |= masked);
+        }
+        for offset in 0..=2 * SPREAD {
+            row.iter_mut()
+                .zip(&columns[offset..])
+                .for_each(|(found, &masked)| *found *= u16::from(masked == 0));
+        }
+    }
 }
 
 #[inline(always)]

@@ -56,7 +56,7 @@ fn each_simd_level_smooths_as_the_textbook_does_and_gives_one_answer() {
     for plan in [full_size(32, 8, 8), full_size(64, 70, 21), full_size(101, 13, 33)] {
         let [left, right] = pair(plan.width, plan.height, 4.5);
         let (left, right) = (Picture::new(&left), Picture::new(&right));
-        let textures = [left, right].map(|picture| Texture::of(picture, &plan));
+        let textures = [Texture::of(left, OUTSIDE[0], &plan), Texture::of(right, OUTSIDE[1], &plan)];
         let expected = plain_totals(&textures[0], &textures[1], &plan);
         for (name, cpu) in Cpu::levels() {
             let mut paths = Paths::new(&plan);

@@ -7,8 +7,8 @@ use crate::Raster;
 const GREY_PARTS: usize = 8;
 /// At most this many rows and columns are averaged, so that their sum fits 16 bits.
 const MOST_AVERAGED: usize = 9;
-/// Unlike any gradient, so that nothing matches past the image's edge.
-const OUTSIDE: u8 = 255;
+/// For the left and the right: unlike any gradient or each other, so nothing matches past an edge.
+pub const OUTSIDE: [u8; 2] = [128, 255];
 /// Room before each row, for the widest disparity.
 pub const MARGIN: usize = 256;
 
@@ -35,10 +35,10 @@ pub struct Texture {
 
 impl Texture {
     #[inline(always)]
-    pub(super) fn of(picture: Picture, plan: &Plan) -> Self {
+    pub(super) fn of(picture: Picture, outside: u8, plan: &Plan) -> Self {
         let grey = shrink(picture, plan);
         let (width, height, stride) = (plan.width, plan.height, MARGIN + plan.padded_width() + 2 * PADDING);
-        let [mut across, mut down] = [(); 2].map(|()| Raster::filled(stride, height, OUTSIDE));
+        let [mut across, mut down] = [(); 2].map(|()| Raster::filled(stride, height, outside));
         let mut strength = Raster::filled(width, height, 0);
         for y in 0..height {
             let rows = [y.saturating_sub(1), y, (y + 1).min(height - 1)].map(|y| grey.row(y));

@@ -6,6 +6,9 @@ use crate::Raster;
 /// Neighbours within this of each other are on one surface.
 const SAME_SURFACE: u16 = (1.5 * SUBPIXELS) as u16;
 
+/// No longer than the window that is matched, so a bridge claims no more than a match does.
+const LONGEST_GAP: usize = 2 * super::paths::REACH + 1;
+
 /// Each match becomes the mean of those of its nine neighbours that are close to their median.
 #[inline(always)]
 pub fn tidy(matches: &Raster<u16>) -> Raster<'static, u16> {
@@ -30,7 +33,25 @@ pub fn tidy(matches: &Raster<u16>) -> Raster<'static, u16> {
             row[x] = if (middle != 0) & (count >= 4) { super::rounded(mean) } else { 0 };
         }
     }
+    for row in tidied.pixels_mut().chunks_exact_mut(width) {
+        row[width - 1] = row[width - 2];
+        bridge(row);
+    }
     tidied
+}
+
+/// Fills each short gap in a row that has the same surface on both sides.
+fn bridge(row: &mut [u16]) {
+    let mut start = 0;
+    while let Some(matched) = row[start..].iter().position(|&found| found == 0) {
+        start += matched;
+        let Some(length) = row[start..].iter().position(|&found| found != 0) else { return };
+        let (before, after) = (row[start.saturating_sub(1)], row[start + length]);
+        if before != 0 && length <= LONGEST_GAP && before.abs_diff(after) <= SAME_SURFACE {
+            row[start..start + length].fill(before.midpoint(after));
+        }
+        start += length;
+    }
 }
 
 #[inline(always)]

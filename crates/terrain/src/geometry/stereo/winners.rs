@@ -70,6 +70,8 @@ impl Winners {
         for offset in 0..=2 * TEXTURE_REACH {
             inner.iter_mut().zip(&strength[offset..]).for_each(|(sum, strength)| *sum += strength);
         }
+        let last_inner = texture[width - TEXTURE_REACH - 1];
+        texture[width - TEXTURE_REACH..].fill(last_inner);
         let last = (self.disparities - 1) as u8;
         for x in 0..width {
             let is_clear = rival[x] > least[x].saturating_add(1 + least[x] / 32);
