@@ -16,7 +16,6 @@ pub struct MethodParams {
 
 /// Every method, with checked parameters.
 pub struct Methods {
-    adaptive: adaptive::Adaptive,
     paper: paper::Paper,
     path: path::Path,
     /// In the order of [`path::Distance::ALL`].
@@ -28,17 +27,12 @@ impl Methods {
     pub fn new(params: MethodParams) -> Result<Self, String> {
         let paper = paper::Paper::new(params.paper).map_err(|problem| format!("methods.paper.{problem}"))?;
         let path = path::Path::new(params.path).map_err(|problem| format!("methods.path.{problem}"))?;
-        Ok(Self {
-            adaptive: adaptive::Adaptive::new(Default::default())?,
-            paper,
-            paths: path::Distance::ALL.map(|distance| path.with_distance(distance)),
-            path,
-        })
+        Ok(Self { paper, paths: path::Distance::ALL.map(|distance| path.with_distance(distance)), path })
     }
 
     pub fn get(&self, name: MethodName) -> &dyn Pipeline {
         match name {
-            MethodName::Adaptive => &self.adaptive,
+            MethodName::Adaptive => &adaptive::Adaptive,
             MethodName::Paper => &self.paper,
             MethodName::Path => &self.path,
         }

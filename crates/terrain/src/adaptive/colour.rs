@@ -133,3 +133,47 @@ pub fn is_clipped(planes: &Planes) -> bool {
     let brightness = planes.iter().next().unwrap_or_default();
     brightness.iter().filter(|value| usable.contains(value)).count() * 10 < brightness.len()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn plain_sums(image: &Raster<Rgb>, cut: Cut, column: usize, row: usize) -> [u32; DEPTH] {
+        let (width, height) = image.size();
+        let shift = cut.step.min(width - 1);
+        let rows = || (0..cut.samples_down).map(|n| row * height / cut.rows + n * cut.step);
+        let mut sums = [0; DEPTH];
+        for x in (0..cut.samples_across).map(|n| column * width / cut.columns + n * cut.step) {
+            let left = if x + shift < width { x } else { x - shift };
+            for channel in 0..3 {
+                let at = |x: usize, y: usize| u32::from(image.at(x, y)[channel]);
+                for y in rows() {
+                    let next = if y + cut.step < height { y + cut.step } else { y.saturating_sub(cut.step) };
+                    sums[channel] += at(x, y);
+                    sums[3] += at(left, y).abs_diff(at(left + shift, y));
+                    sums[4] += at(x, y).abs_diff(at(x, next));
+                }
+                let whole = |x: usize| rows().map(|y| at(x, y)).sum::<u32>();
+                sums[5] += whole(left).abs_diff(whole(left + shift));
+            }
+        }
+        sums
+    }
+
+    #[test]
+    fn sums_match_a_plain_count_at_each_level() {
+        let mut rng = fastrand::Rng::with_seed(1);
+        for (width, height) in [(1, 1), (2, 9), (37, 1), (321, 243), (1000, 731)] {
+            let image = Raster::from_fn(width, height, |_, _| [(); 3].map(|()| rng.u8(..)));
+            let cut = Cut::of(image.size());
+            let cells = 0..cut.columns * cut.rows;
+            let plain: Vec<_> =
+                cells.map(|n| plain_sums(&image, cut, n % cut.columns, n / cut.columns)).collect();
+            for (name, cpu) in Cpu::levels() {
+                let mut fast = vec![[0; DEPTH]; plain.len()];
+                dispatch!(cpu.level, simd => sum_cells(simd, &image, cut, 0, &mut fast));
+                assert!(fast == plain, "{name} at {width}x{height}");
+            }
+        }
+    }
+}

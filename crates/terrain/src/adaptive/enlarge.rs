@@ -98,3 +98,46 @@ fn blend(
         obstacle[x] = if is_ground { loser } else { winner } as u8;
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn plain(plane: &[i16], columns: usize, (width, height): (usize, usize), x: usize, y: usize) -> f32 {
+        let around = |pixel: usize, pixels: usize, cells: usize| {
+            let at = ((pixel as f32 + 0.5) * cells as f32 / pixels as f32 - 0.5).max(0.0);
+            [(at as usize, 1.0 - at.fract()), ((at as usize + 1).min(cells - 1), at.fract())]
+        };
+        let row =
+            |y: usize| around(x, width, columns).map(|(x, share)| share * f32::from(plane[y * columns + x]));
+        around(y, height, plane.len() / columns)
+            .iter()
+            .map(|&(y, share)| share * row(y).iter().sum::<f32>())
+            .sum()
+    }
+
+    #[test]
+    fn matches_plain_interpolation_at_each_level() {
+        let mut rng = fastrand::Rng::with_seed(1);
+        for (columns, rows, size) in [(1, 1, (1, 1)), (7, 5, (7, 5)), (9, 11, (75, 46)), (3, 2, (170, 61))] {
+            let [lean, winner, loser] =
+                [(); 3].map(|()| (0..columns * rows).map(|_| rng.i16(0..256)).collect());
+            let verdict = Verdict { width: columns, lean, winner, loser };
+            for (name, cpu) in Cpu::levels() {
+                let fast = enlarge(&verdict, size, cpu);
+                for (x, y) in (0..size.0 * size.1).map(|n| (n % size.0, n / size.0)) {
+                    let [lean, winner, loser] = [&verdict.lean, &verdict.winner, &verdict.loser]
+                        .map(|plane| plain(plane, columns, size, x, y));
+                    let ground = if lean > f32::from(EVEN) { winner } else { loser };
+                    let found = [fast.ground.at(x, y), fast.obstacle.at(x, y)].map(f32::from);
+                    let is_close =
+                        (found[0] - ground).abs().max((found[1] - (winner + loser - ground)).abs()) < 6.0;
+                    assert!(
+                        is_close || (lean - f32::from(EVEN)).abs() < 6.0,
+                        "{name} at {x}, {y} of {size:?}"
+                    );
+                }
+            }
+        }
+    }
+}

@@ -17,30 +17,21 @@ mod planes;
 mod recognition;
 mod study;
 mod terms;
+#[cfg(test)]
+mod tests;
 mod verdict;
 mod view;
 
 use fearless_simd::dispatch;
-use serde::{Deserialize, Serialize};
 
 pub use model::Model;
 pub use view::View;
 
 use crate::{Appearance, Confidence, Cpu, Method, MethodName, Scene, Space, Unteachable, Voter};
 
-/// The method has nothing to tune.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct Params {}
-
-#[derive(Clone, Debug, Default)]
+/// It has nothing to tune.
+#[derive(Clone, Copy, Debug)]
 pub struct Adaptive;
-
-impl Adaptive {
-    pub fn new(Params {}: Params) -> Result<Self, String> {
-        Ok(Self)
-    }
-}
 
 impl Method for Adaptive {
     type Model = Model;

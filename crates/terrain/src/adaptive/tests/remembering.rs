@@ -1,0 +1,71 @@
+//! What memory adds, and what it must not spoil.
+
+use super::*;
+use crate::Model as _;
+
+fn route() -> Vec<Shot> {
+    let places = [(GRASS, HEDGE), (SAND, ROCK), (GRASS, ROCK)];
+    let frames = places.into_iter().flat_map(|place| [place; 3]).zip(1..);
+    frames.map(|((ground, thing), seed)| Landscape::of(ground).with(NEAR_THING, thing).shot(seed)).collect()
+}
+
+#[test]
+fn each_new_place_is_learned_once_however_often_it_is_passed() {
+    let (mut robot, route) = (Robot::default(), route());
+    for _ in 0..10 {
+        route.iter().for_each(|shot| assert_reads_the_far_field(&robot.drive(shot)));
+        assert_eq!(robot.memory.len(), 3);
+    }
+}
+
+#[test]
+fn a_blue_floor_is_ground_once_taught() {
+    let ahead = Landscape::of(GRASS).with((0..WIDTH, 120..NEAR), BLUE).shot(3);
+    let grass = || Landscape::of(GRASS).shot(1);
+    assert_eq!(called_ground(&Robot::taught([grass()]).look(&ahead), (0..WIDTH, 124..154)), 0.0);
+    let answer = Robot::taught([grass(), Landscape::of(BLUE).shot(2)]).look(&ahead);
+    assert!(called_ground(&answer, (0..WIDTH, 126..154)) > 0.95);
+    assert_eq!(called_ground(&answer, FAR_HEDGE), 0.0);
+}
+
+#[test]
+fn remembered_snow_does_not_make_the_sky_ground() {
+    let robot = Robot::taught([Landscape::of(Surface { label: GROUND, ..SKY }).shot(1)]);
+    assert_eq!(called_ground(&robot.look(&Landscape::of(GRASS).shot(2)), (0..WIDTH, 0..115)), 0.0);
+}
+
+#[test]
+fn with_no_near_field_memory_answers() {
+    let meadow = Landscape::of(GRASS).with(NEAR_THING, ROCK);
+    let robot = Robot::taught([meadow.shot(1), Landscape::of(SAND).shot(2)]);
+    let answer = robot.look(&meadow.with((120..200, 180..HEIGHT), ROCK).shot(3).unlabelled());
+    assert_reads_the_far_field(&answer);
+    assert!(confidences(&answer, (128..192, 188..HEIGHT))[1] > 0.6);
+
+    let wall = Landscape::of(GRASS).with((0..WIDTH, 0..HEIGHT), ROCK);
+    for shot in [wall.shot(4), wall.shot(4).unlabelled()] {
+        assert_eq!(called_ground(&robot.look(&shot), (0..WIDTH, 0..HEIGHT)), 0.0);
+    }
+}
+
+#[test]
+fn irrelevant_and_swapped_models_spoil_nothing() {
+    let meadow = Landscape::of(GRASS).with(NEAR_THING, ROCK).with(SMALL_THING, ROCK);
+    let clean = Robot::taught([meadow.shot(1)]).look(&meadow.shot(9));
+    let others = [meadow.shot(2).swapped(), Landscape::of(SAND).shot(3), Landscape::of(BLUE).shot(4)];
+    let mixed = Robot::taught(others.into_iter().chain([meadow.shot(1)])).look(&meadow.shot(9));
+    for area in [FAR_GROUND, FAR_HEDGE, SMALL_THING_CORE] {
+        let [clean, mixed] = [&clean, &mixed].map(|answer| confidences(answer, area.clone()));
+        assert!((0..2).all(|class| (clean[class] - mixed[class]).abs() < 0.05), "{clean:?} became {mixed:?}");
+    }
+}
+
+#[test]
+fn a_model_covers_only_those_of_the_same_place() {
+    let models: Vec<_> = route()
+        .iter()
+        .map(|shot| Adaptive.learn(&Adaptive.view(&shot.scene(), Cpu::best())).unwrap())
+        .collect();
+    let covered: Vec<bool> = models.iter().map(|model| models[0].covers(model)).collect();
+    assert_eq!(covered, [[true; 3], [false; 3], [false; 3]].concat());
+}
