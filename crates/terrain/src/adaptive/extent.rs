@@ -18,8 +18,8 @@ const DOUBT_TO: f32 = 0.2;
 const MOST_RAISED: f32 = 0.8;
 /// Rows differ when their means do by this much, squared, against the variance of all cells.
 const LEAST_CHANGE: f32 = 0.03;
-/// Means of few cells differ by chance, by up to this over the cells in a row.
-const CHANCE_CHANGE: f32 = 24.0;
+/// Means of few cells differ by chance, by up to this for one cell of one dimension.
+const CHANCE_CHANGE: f32 = 48.0;
 /// The rows of the near field that are searched with the rest, to anchor the lowest layer.
 const ANCHOR: f32 = 0.025;
 const SAME_MOUNT: f32 = 0.05;
@@ -135,7 +135,7 @@ fn lowest_change(planes: &[&[f32]], width: usize, rows: usize, last_row: usize) 
         let gain = explained(top, cut) + explained(cut, rows) - explained(top, rows);
         let weight = ((cut - top) * (rows - cut)) as f32 / (rows - top) as f32;
 
-        gain / planes.len() as f32 > LEAST_CHANGE * weight + CHANCE_CHANGE / width as f32
+        gain / planes.len() as f32 > LEAST_CHANGE * weight + CHANCE_CHANGE / (width as f32 * (planes.len() as f32).sqrt())
     };
     let found =
         [(upper, lower), (0, upper)].into_iter().find(|&(top, cut)| top < cut && is_distinct(top, cut));

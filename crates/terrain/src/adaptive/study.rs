@@ -28,6 +28,8 @@ const CEILING_WEIGHT: f32 = 0.15;
 const NEAR_FADE: f32 = 0.185;
 const CLIMB_COST: f32 = 0.9;
 
+/// The dimensions that are searched for the end of the ground.
+const SEARCHED_DEPTH: usize = 64;
 const ROUNDS: usize = 2;
 
 pub struct Study {
@@ -46,8 +48,9 @@ impl Study {
     }
 
     pub fn extent(&self, near: Band, horizon: Option<f32>) -> Extent {
-        let smooth: Vec<&[f32]> = self.terms.iter().skip(self.depth).take(self.depth.min(SMOOTHED)).collect();
-        Extent::of(&smooth, self.terms.width, near, horizon)
+        let smooth = self.terms.iter().skip(self.depth).take(self.depth.min(SMOOTHED));
+        let deeper = self.terms.iter().take(self.depth.min(SEARCHED_DEPTH)).skip(SMOOTHED);
+        Extent::of(&smooth.chain(deeper).collect::<Vec<_>>(), self.terms.width, near, horizon)
     }
 
     /// Learns from the labels and from the far field, which it labels itself: at first by height alone,
