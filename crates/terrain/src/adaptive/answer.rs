@@ -25,8 +25,8 @@ pub fn answer(view: &View, voters: &[Voter<Model>]) -> Verdict {
     let (planes, level) = (&view.cells.planes, view.cpu.level);
     let is_trusted = |voter: &&Voter<Model>| !voter.model.contradicts(view.near());
     let trusted: Vec<_> = voters.iter().filter(is_trusted).take(MOST_VOTERS).collect();
-    let looks: Vec<_> = trusted.iter().map(|voter| voter.model.looks()).collect();
-    let known = Recognition::new(planes, view.near(), &looks, level);
+    let classes: Vec<_> = trusted.iter().map(|voter| voter.model.classes()).collect();
+    let known = Recognition::new(planes, view.near(), &classes, level);
 
     let stand_in;
     let (lesson, own_votes) = match view.lesson() {
@@ -61,7 +61,7 @@ fn lesson_from_memory(view: &View, known: &Recognition, best: &Model) -> Lesson 
     ground.retain(|&cell| view.labels[cell] != OBSTACLE);
     let look = (ground.len() >= least_cells(&view.cells)).then(|| Look::of(&view.cells, &ground));
     let study =
-        Study::new(&view.cells, look.as_ref().unwrap_or(&best.ground).means(), &ground, view.cpu.level);
+        Study::new(&view.cells, look.as_ref().unwrap_or(&best.ground.whole).means(), &ground, view.cpu.level);
     let mut labels = view.labels.clone();
     ground.iter().for_each(|&cell| labels[cell] = GROUND);
     Lesson::new(study, &labels, near, view.horizon.or(best.extent.horizon))

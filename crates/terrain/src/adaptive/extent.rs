@@ -135,7 +135,8 @@ fn lowest_change(planes: &[&[f32]], width: usize, rows: usize, last_row: usize) 
         let gain = explained(top, cut) + explained(cut, rows) - explained(top, rows);
         let weight = ((cut - top) * (rows - cut)) as f32 / (rows - top) as f32;
 
-        gain / planes.len() as f32 > LEAST_CHANGE * weight + CHANCE_CHANGE / (width as f32 * (planes.len() as f32).sqrt())
+        gain / planes.len() as f32
+            > LEAST_CHANGE * weight + CHANCE_CHANGE / (width as f32 * (planes.len() as f32).sqrt())
     };
     let found =
         [(upper, lower), (0, upper)].into_iter().find(|&(top, cut)| top < cut && is_distinct(top, cut));

@@ -8,8 +8,6 @@ use super::planes::Planes;
 
 /// One wild dimension among hundreds must not make a cell novel.
 const LARGEST_SQUARE: f32 = 64.0;
-/// More cells than this tell no more about a mean.
-const MOST_CELLS: usize = 512;
 
 /// The mean of each dimension, then the standard deviation of each.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -18,8 +16,6 @@ pub struct Look(Box<[f32]>);
 impl Look {
     /// Of at least one cell.
     pub fn of(cells: &Cells, members: &[usize]) -> Self {
-        let members: Vec<usize> =
-            members.iter().copied().step_by(members.len().div_ceil(MOST_CELLS)).collect();
         let (means, spreads): (Vec<f32>, Vec<f32>) = (cells.planes.iter().zip(&cells.least_spreads))
             .map(|(plane, &least)| {
                 let (mean, spread) = mean_and_spread(members.iter().map(|&cell| plane[cell]));
@@ -37,6 +33,12 @@ impl Look {
     #[inline(always)]
     fn spreads(&self) -> &[f32] {
         &self.0[self.0.len() / 2..]
+    }
+
+    /// The dimension that varies most, and its spread in units.
+    pub fn widest(&self, cells: &Cells) -> (usize, f32) {
+        let spreads = self.spreads().iter().zip(&cells.units).map(|(spread, unit)| spread / unit);
+        spreads.enumerate().max_by(|a, b| a.1.total_cmp(&b.1)).unwrap_or_default()
     }
 
     pub fn check(&self, depth: usize) -> Result<(), String> {
@@ -82,11 +84,4 @@ impl Look {
             });
         }
     }
-}
-
-/// The looks of one near field.
-#[derive(Clone, Copy)]
-pub struct Looks<'a> {
-    pub ground: Option<&'a Look>,
-    pub obstacle: Option<&'a Look>,
 }

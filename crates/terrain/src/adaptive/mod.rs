@@ -6,6 +6,7 @@
 mod answer;
 mod boundary;
 mod cells;
+mod class;
 mod colour;
 mod enlarge;
 mod extent;
@@ -59,8 +60,10 @@ impl Method for Adaptive {
         Some(scores)
     }
 
-    fn explains(&self, _view: &View, voters: &[Voter<Model>]) -> bool {
+    /// When some voter met a like near field, and every kind of terrain in it is known as its class.
+    fn explains(&self, view: &View, voters: &[Voter<Model>]) -> bool {
         voters.iter().any(|voter| voter.score.is_some_and(|score| score >= model::EXPLAINED))
+            && view.near().are_known_to(voters.iter().map(|voter| voter.model.classes()))
     }
 
     fn learn(&self, view: &View) -> Result<Model, Unteachable> {

@@ -1,8 +1,8 @@
 use serde::{Deserialize, Serialize};
 
+use super::class::{Class, Classes};
 use super::extent::Extent;
 use super::lanes::exp;
-use super::look::{Look, Looks};
 use super::terms;
 use crate::Space;
 
@@ -19,8 +19,8 @@ const LARGEST_WEIGHT: f32 = 1e4;
 /// What one frame taught.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Model {
-    pub(super) ground: Look,
-    pub(super) obstacle: Option<Look>,
+    pub(super) ground: Class,
+    pub(super) obstacle: Option<Class>,
     /// A weight for each of the [`terms`], then an offset: ground sums to 1, and the rest to -1.
     pub(super) weights: Box<[f32]>,
     pub(super) extent: Extent,
@@ -28,32 +28,32 @@ pub struct Model {
 
 impl Model {
     #[inline(always)]
-    pub(super) fn looks(&self) -> Looks<'_> {
-        Looks { ground: Some(&self.ground), obstacle: self.obstacle.as_ref() }
+    pub(super) fn classes(&self) -> Classes<'_> {
+        Classes { ground: Some(&self.ground), obstacle: self.obstacle.as_ref() }
     }
 
     /// How alike this model's near field was: 1 for the very same.
     #[inline(always)]
-    pub(super) fn score(&self, near: Looks) -> f32 {
+    pub(super) fn score(&self, near: Classes) -> f32 {
         let obstacles_apart = match (near.obstacle, &self.obstacle) {
-            (Some(seen), Some(known)) => seen.distance(known).min(NO_OBSTACLE),
+            (Some(seen), Some(known)) => seen.whole.distance(&known.whole).min(NO_OBSTACLE),
             (Some(_), None) => NO_OBSTACLE,
             (None, _) => 0.0,
         };
         let apart = match near.ground {
-            Some(ground) => ground.distance(&self.ground) + OBSTACLE_SHARE * obstacles_apart,
+            Some(ground) => ground.whole.distance(&self.ground.whole) + OBSTACLE_SHARE * obstacles_apart,
             None => obstacles_apart,
         };
         exp(-apart).min(1.0)
     }
 
     /// Whether this model knows the near field's ground as an obstacle, or its obstacles as ground.
-    pub(super) fn contradicts(&self, near: Looks) -> bool {
-        let mistakes = |seen: Option<&Look>, right: Option<&Look>, wrong: Option<&Look>| {
-            let distance = |known: Option<&Look>| Some(seen?.distance(known?));
+    pub(super) fn contradicts(&self, near: Classes) -> bool {
+        let mistakes = |seen: Option<&Class>, right: Option<&Class>, wrong: Option<&Class>| {
+            let distance = |known: Option<&Class>| Some(seen?.whole.distance(&known?.whole));
             distance(wrong).is_some_and(|wrong| wrong < distance(right).unwrap_or(f32::MAX).min(SAME_TERRAIN))
         };
-        let known = self.looks();
+        let known = self.classes();
         mistakes(near.ground, known.ground, known.obstacle)
             || mistakes(near.obstacle, known.obstacle, known.ground)
     }
@@ -63,7 +63,7 @@ impl crate::Model for Model {
     fn check(&self, space: &Space) -> Result<(), String> {
         let depth = space.depth as usize;
         self.ground.check(depth)?;
-        self.obstacle.iter().try_for_each(|look| look.check(depth))?;
+        self.obstacle.iter().try_for_each(|class| class.check(depth))?;
         let (expected, found) = (terms::count(depth) + 1, self.weights.len());
         if found != expected {
             return Err(format!("a model of depth {depth} needs {expected} weights, but has {found}"));
@@ -75,6 +75,6 @@ impl crate::Model for Model {
     }
 
     fn covers(&self, other: &Self) -> bool {
-        self.score(other.looks()) >= EXPLAINED
+        self.score(other.classes()) >= EXPLAINED && other.classes().are_known_to([self.classes()].into_iter())
     }
 }

@@ -2,8 +2,9 @@
 
 use fearless_simd::{Level, dispatch};
 
+use super::class::{Class, Classes};
 use super::lanes::{at_most, update};
-use super::look::{Look, Looks};
+use super::look::Look;
 use super::planes::Planes;
 use crate::{GROUND, UNKNOWN};
 
@@ -13,6 +14,8 @@ pub const NOVEL: f32 = 1.9;
 pub const TYPICAL: f32 = 0.7;
 /// A look that lies this near to one of the other class was taught as both.
 const CONTESTED: f32 = 0.008;
+/// Looks nearer than this recognise the same cells.
+const REPEAT: f32 = 0.1;
 const NEVER_SEEN: f32 = 100.0;
 /// In strangeness.
 const CLEAR_LEAD: f32 = 0.2;
@@ -27,12 +30,15 @@ pub struct Recognition {
 }
 
 impl Recognition {
-    pub fn new(planes: &Planes, near: Looks, remembered: &[Looks], level: Level) -> Self {
-        let all = || remembered.iter().chain([&near]);
-        let grounds: Vec<&Look> = all().filter_map(|looks| looks.ground).collect();
-        let obstacles: Vec<&Look> = all().filter_map(|looks| looks.obstacle).collect();
-        let is_contested = |ground: &&Look| obstacles.iter().any(|other| ground.distance(other) < CONTESTED);
-        let contested: Vec<&Look> = grounds.iter().copied().filter(is_contested).collect();
+    pub fn new(planes: &Planes, near: Classes, remembered: &[Classes], level: Level) -> Self {
+        let all = || [&near].into_iter().chain(remembered);
+        let grounds = distinct(all().filter_map(|classes| classes.ground));
+        let obstacles = distinct(all().filter_map(|classes| classes.obstacle));
+        let is_contested = |ground: &&Class| {
+            let mut obstacles = all().filter_map(|classes| classes.obstacle);
+            obstacles.any(|obstacle| ground.whole.distance(&obstacle.whole) < CONTESTED)
+        };
+        let contested = distinct(all().filter_map(|classes| classes.ground).filter(is_contested));
         let nearest = |looks: &[&Look]| {
             let (mut least, mut one) = (vec![NEVER_SEEN; planes.cells()], vec![0.0; planes.cells()]);
             dispatch!(level, _ => for look in looks {
@@ -45,8 +51,8 @@ impl Recognition {
             ground: nearest(&grounds),
             obstacle: nearest(&obstacles),
             contested: nearest(&contested),
-            near_ground: nearest(near.ground.as_slice()),
-            near_obstacle: nearest(near.obstacle.as_slice()),
+            near_ground: nearest(&distinct(near.ground)),
+            near_obstacle: nearest(&distinct(near.obstacle)),
         }
     }
 
@@ -72,4 +78,15 @@ impl Recognition {
         let is_likely = |&cell: &usize| self.ground[cell] < (self.obstacle[cell] - CLEAR_LEAD).min(NOVEL);
         (first..self.ground.len()).filter(is_likely).collect()
     }
+}
+
+/// The kinds of these classes, without near repeats.
+fn distinct<'a>(classes: impl IntoIterator<Item = &'a Class>) -> Vec<&'a Look> {
+    let mut kept: Vec<&Look> = Vec::new();
+    for kind in classes.into_iter().flat_map(|class| &class.kinds) {
+        if kept.iter().all(|other| kind.distance(other) > REPEAT) {
+            kept.push(kind);
+        }
+    }
+    kept
 }

@@ -4,15 +4,18 @@ use super::lanes::{at_least, at_most, ln, sigmoid, within};
 use super::recognition::{NOVEL, Recognition, TYPICAL};
 
 /// The boundary's log odds are overconfident, since neighbouring cells are not independent.
-const SUREST: f32 = 4.0;
-const SUM_EVIDENCE: f32 = 1.0;
-const NOVELTY_EVIDENCE: f32 = 4.0;
-/// Below the boundary, a cell is still an obstacle when the classifier and its likeness to the near
-/// obstacles together say so by more than this.
-const TOLERATED: f32 = 0.125;
+const SUREST: f32 = 2.5;
+
+/// Below the boundary, a cell is still not ground if it is novel, if it is this much more like a
+/// remembered obstacle than like any ground...
+const REMEMBERED_LEAD: f32 = 0.6;
+/// ...or if the classifier and its likeness to the near classes together favour ground by less than this.
+const LEAST_LEAD: f32 = 0.15;
+const EXCEPTION_EVIDENCE: f32 = 8.0;
 /// A cell that overrules the boundary does so with these log odds at most.
 const SUREST_EXCEPTION: f32 = 1.0;
 /// What looks like ground but lies beyond the boundary is at most this surely an obstacle.
+
 const BEYOND: f32 = 0.45;
 /// The loser's share of the winner's confidence on terrain taught as both.
 const CONFLICT: f32 = 0.9;
@@ -43,17 +46,19 @@ impl Verdict {
         .map(|plane| &plane[..n]);
         let [mut lean, mut winner, mut loser] = [(); 3].map(|()| vec![0; n]);
         for i in 0..n {
-            let by_boundary = within(ln((chances[i] + 1e-4) / (1.0001 - chances[i])), SUREST)
-                + SUM_EVIDENCE * within(sums[i], 1.0);
-            let by_novelty = NOVELTY_EVIDENCE * (NOVEL - ground[i]);
-            let by_itself = 8.0 * (TOLERATED + sums[i] + within(near_obstacle[i] - near_ground[i], 1.0));
-            let log_odds = at_most(by_boundary, at_least(at_most(by_novelty, by_itself), -SUREST_EXCEPTION));
+            let likeness = within(obstacle[i] - ground[i], 1.0);
+            let by_boundary = within(ln((chances[i] + 1e-4) / (1.0001 - chances[i])), SUREST);
+            let by_all = by_boundary + within(sums[i], 1.0);
+            let exception = at_most(
+                at_most(NOVEL - ground[i], REMEMBERED_LEAD + likeness),
+                sums[i] + within(near_obstacle[i] - near_ground[i], 1.0) - LEAST_LEAD,
+            );
+            let log_odds = at_most(by_all, at_least(EXCEPTION_EVIDENCE * exception, -SUREST_EXCEPTION));
 
             let sureness = sigmoid(log_odds.abs());
-            let familiarity = at_least(
-                fading(obstacle[i] / NOVEL),
-                fading(ground[i] / NOVEL) * if log_odds > 0.0 { 1.0 } else { BEYOND },
-            );
+            let doubt = if log_odds > 0.0 { 0.0 } else { at_least(at_most(2.0 * likeness, 1.0), 0.0) };
+            let familiarity =
+                fading(at_most(ground[i], obstacle[i]) / NOVEL) * (1.0 - (1.0 - BEYOND) * doubt);
             let conflict = fading(contested[i] / (1.5 * TYPICAL));
             let won = at_least(familiarity * sureness, conflict);
             lean[i] = byte((f32::from(EVEN) + within(log_odds, 3.0) * 42.0) / 255.0);

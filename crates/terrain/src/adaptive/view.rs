@@ -3,9 +3,9 @@ use std::cell::OnceCell;
 use fearless_simd::dispatch;
 
 use super::cells::Cells;
+use super::class::{Class, Classes};
 use super::extent::{Band, Extent};
 use super::fit::Regression;
-use super::look::{Look, Looks};
 use super::study::Study;
 use crate::samples::labels_on_grid;
 use crate::{Cpu, GROUND, OBSTACLE, Scene, UNKNOWN};
@@ -18,8 +18,8 @@ pub struct View {
     pub(super) cells: Cells,
     pub(super) labels: Vec<u8>,
     pub(super) ground_cells: Vec<usize>,
-    pub(super) ground: Option<Look>,
-    pub(super) obstacle: Option<Look>,
+    pub(super) ground: Option<Class>,
+    pub(super) obstacle: Option<Class>,
     band: Option<Band>,
     pub(super) horizon: Option<f32>,
     pub(super) size: (usize, usize),
@@ -51,10 +51,10 @@ impl View {
             None => vec![UNKNOWN; cells.planes.cells()],
         };
         let members = |class: u8| (0..labels.len()).filter(|&cell| labels[cell] == class).collect::<Vec<_>>();
-        let look =
-            |members: &[usize]| (members.len() >= least_cells(&cells)).then(|| Look::of(&cells, members));
+        let class =
+            |members: &[usize]| (members.len() >= least_cells(&cells)).then(|| Class::of(&cells, members));
         let ground_cells = members(GROUND);
-        let (ground, obstacle) = (look(&ground_cells), look(&members(OBSTACLE)));
+        let (ground, obstacle) = (class(&ground_cells), class(&members(OBSTACLE)));
         let band = scene.labels.map(|labels| dispatch!(cpu.level, _ => Band::of(labels)));
         let (horizon, size) = (scene.horizon, scene.appearance.size());
         Self {
@@ -71,15 +71,19 @@ impl View {
         }
     }
 
-    pub(super) fn near(&self) -> Looks<'_> {
-        Looks { ground: self.ground.as_ref(), obstacle: self.obstacle.as_ref() }
+    pub(super) fn near(&self) -> Classes<'_> {
+        Classes { ground: self.ground.as_ref(), obstacle: self.obstacle.as_ref() }
     }
 
     /// `None` with no near ground.
     pub(super) fn lesson(&self) -> Option<&Lesson> {
         let study = || {
-            let study =
-                Study::new(&self.cells, self.ground.as_ref()?.means(), &self.ground_cells, self.cpu.level);
+            let study = Study::new(
+                &self.cells,
+                self.ground.as_ref()?.whole.means(),
+                &self.ground_cells,
+                self.cpu.level,
+            );
             Some(Lesson::new(study, &self.labels, self.band?, self.horizon))
         };
         self.lesson.get_or_init(study).as_ref()

@@ -116,7 +116,7 @@ fn blank_frames_specks_and_walls_teach_nothing() {
 fn a_damaged_model_is_refused_or_harmless() {
     let shot = Landscape::of(GRASS).with(NEAR_THING, ROCK).shot(1);
     let bytes = Adaptive.train(&shot.scene(), Cpu::best()).unwrap().bytes;
-    assert!(bytes.len() < 300);
+    assert!(bytes.len() < 600);
     let (blind, mut refused) = (Landscape::of(GRASS).shot(2).unlabelled(), 0);
     for place in 0..bytes.len() {
         let mut damaged = bytes.clone();
