@@ -61,8 +61,8 @@ fn a_drive_is_read_well_with_calibrated_confidence_and_no_worse_when_repeated() 
     let (frames, mut memory) = (frames(1), Memory::default());
     let mut far = pixels(&frames, &drive(&mut memory, &frames), Shot::far_truth);
     let (first_error, models) = (error(&far), memory.len());
-    far.sort_by_key(|[_, ground, obstacle]| ground.abs_diff(*obstacle));
-    let confident_error = error(&far[far.len() / 2..]);
+    far.retain(|[_, ground, obstacle]| ground.abs_diff(*obstacle) > 220);
+    let confident_error = error(&far);
     assert!(first_error < 0.08 && confident_error <= first_error / 2.0, "{first_error}, {confident_error}");
     assert!(models <= frames.len() / 2, "{models} models");
 

@@ -2,8 +2,8 @@
 
 use fearless_simd::dispatch;
 
-use super::lanes::update;
-use super::look::Look;
+use super::lanes::{exp, update};
+use super::look::{Look, thinned};
 use super::model::Model;
 use super::recognition::Recognition;
 use super::study::Study;
@@ -15,6 +15,8 @@ use crate::{GROUND, OBSTACLE, Voter};
 const MOST_VOTERS: usize = 64;
 /// The frame's own lesson counts as this many perfect voters.
 const OWN_VOTES: f32 = 2.0;
+/// Like ground can lie before woods or before bare hills, and weights from one mislead on the other.
+const BACKDROP_WEIGHT: f32 = 8.0;
 /// The share of the final weights that comes from fitting this frame to the voters' boundary.
 const REFIT_SHARE: f32 = 0.5;
 /// Remembered ground may begin this share of the image's height above the expected middle.
@@ -33,17 +35,18 @@ pub fn answer(view: &View, voters: &[Voter<Model>]) -> Verdict {
         Some(own) => (own, OWN_VOTES),
         None => {
             stand_in = lesson_from_memory(view, &known, trusted.first().unwrap_or(&&voters[0]).model);
-            (&stand_in, f32::EPSILON)
+            (&stand_in, f32::MIN_POSITIVE)
         }
     };
     let extent = lesson.extent.steadied(trusted.iter().map(|voter| voter.model.extent));
     let mut labels = view.labels.clone();
-    if view.ground.is_some() {
-        let first_row = (extent.middle().unwrap_or(0.0) - RECALL_MARGIN) * planes.height as f32;
-        known.recall_ground(&mut labels, planes.width, first_row as usize);
-    }
+    let first_row = (extent.middle().unwrap_or(0.0) - RECALL_MARGIN) * planes.height as f32;
+    known.recall_ground(&mut labels, planes.width, first_row as usize);
 
-    let votes = trusted.iter().map(|voter| (&*voter.model.weights, voter.score.unwrap_or(1.0)));
+    let vote = |voter: &Voter<Model>| {
+        voter.score.unwrap_or(1.0) * exp(-BACKDROP_WEIGHT * lesson.backdrop.distance(&voter.model.backdrop))
+    };
+    let votes = trusted.iter().map(|voter| (&*voter.model.weights, vote(voter)));
     let mut weights = weighted_mean(votes.chain([(&*lesson.weights, own_votes)]), lesson.weights.len());
     let (study, mut refitted) = (&lesson.study, lesson.weights.clone());
     lesson.regression.refine(&mut refitted, &study.chances(Some(&study.sums(&weights)), &labels, extent));
@@ -59,12 +62,12 @@ fn lesson_from_memory(view: &View, known: &Recognition, best: &Model) -> Lesson 
     let (planes, near) = (&view.cells.planes, best.extent.near);
     let mut ground = known.likely_ground((near.top * planes.height as f32) as usize * planes.width);
     ground.retain(|&cell| view.labels[cell] != OBSTACLE);
-    let look = (ground.len() >= least_cells(&view.cells)).then(|| Look::of(&view.cells, &ground));
+    let look = (ground.len() >= least_cells(&view.cells)).then(|| Look::of(&view.cells, &thinned(&ground)));
     let study =
         Study::new(&view.cells, look.as_ref().unwrap_or(&best.ground.whole).means(), &ground, view.cpu.level);
     let mut labels = view.labels.clone();
     ground.iter().for_each(|&cell| labels[cell] = GROUND);
-    Lesson::new(study, &labels, near, view.horizon.or(best.extent.horizon))
+    Lesson::new(&view.cells, study, &labels, near, view.horizon.or(best.extent.horizon))
 }
 
 fn weighted_mean<'a>(votes: impl Iterator<Item = (&'a [f32], f32)>, length: usize) -> Vec<f32> {

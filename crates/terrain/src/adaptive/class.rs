@@ -4,11 +4,9 @@ use serde::{Deserialize, Serialize};
 
 use super::cells::Cells;
 use super::lanes::update;
-use super::look::Look;
+use super::look::{Look, thinned};
 
 const MOST_KINDS: usize = 3;
-/// More cells than this tell no more about a mean.
-const MOST_CELLS: usize = 256;
 const LEAST_CELLS: usize = 8;
 const SPLIT_ROUNDS: usize = 3;
 /// Halves nearer than this are one kind.
@@ -27,8 +25,7 @@ pub struct Class {
 impl Class {
     /// Of at least one cell.
     pub fn of(cells: &Cells, members: &[usize]) -> Self {
-        let taken = members.len().min(MOST_CELLS);
-        let members: Vec<usize> = (0..taken).map(|n| members[n * members.len() / taken]).collect();
+        let members = thinned(members);
         let whole = Look::of(cells, &members);
         let (mut open, mut kinds) = (vec![(members, whole.clone())], Vec::new());
         while let Some((members, look)) = open.pop() {

@@ -110,9 +110,11 @@ fn logarithms(sums: &[[u32; DEPTH]], cut: Cut) -> Planes {
         }
     }
     let mut each = planes.iter_mut();
-    let [red, green, blue, across, down, upright] =
-        std::array::from_fn(|_| &mut each.next().expect("there are six planes")[..sums.len()]);
-    for i in 0..sums.len() {
+    let mut next = || each.next().expect("there are six planes");
+    let (red, green, blue, n) = (next(), next(), next(), sums.len());
+    let (red, green, blue) = (&mut red[..n], &mut green[..n], &mut blue[..n]);
+    let (across, down, upright) = (&mut next()[..n], &mut next()[..n], &mut next()[..n]);
+    for i in 0..n {
         let brightness = (red[i] + 2.0 * green[i] + blue[i]) / 4.0;
         let contrast = (across[i] + down[i]) / 2.0 - brightness;
         [red[i], green[i], blue[i], across[i], down[i], upright[i]] = [

@@ -1,5 +1,7 @@
 //! What one class looked like, and how far other things lie from that.
 
+use fearless_simd::f32x16;
+use fearless_simd::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::cells::{Cells, LARGEST, SMALLEST, mean_and_spread};
@@ -8,6 +10,9 @@ use super::planes::Planes;
 
 /// One wild dimension among hundreds must not make a cell novel.
 const LARGEST_SQUARE: f32 = 64.0;
+
+/// More cells than this tell no more about a mean.
+const MOST_CELLS: usize = 256;
 
 /// The mean of each dimension, then the standard deviation of each.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -69,19 +74,72 @@ impl Look {
         let rest: f32 = (0..a.1.len()).map(|i| apart(a.1[i], b.1[i], c.1[i], d.1[i])).sum();
         (sums.iter().sum::<f32>() + rest) / self.means().len() as f32
     }
+}
 
-    /// Each cell's mean squared deviation from this look: under one for most of its own cells.
-    #[inline(always)]
-    pub fn strangeness(&self, planes: &Planes, out: &mut [f32]) {
-        // With few dimensions the mean scatters more, so it is allowed more.
-        let share = 1.0 / (planes.depth() + 2) as f32;
-        out.fill(0.0);
-        for ((plane, &mean), &spread) in planes.iter().zip(self.means()).zip(self.spreads()) {
-            let scale = 1.0 / spread;
-            update(out, plane, |sum, value| {
-                let deviation = (value - mean) * scale;
-                sum + share * at_most(deviation * deviation, LARGEST_SQUARE)
-            });
+/// Lowers each cell's strangeness to that from the nearest of `looks`.
+///
+/// Strangeness is the mean squared deviation from a look, in its spreads: under one for most of its own cells.
+#[inline(always)]
+pub fn lower_strangeness<S: Simd>(simd: S, planes: &Planes, looks: &[&Look], least: &mut [f32]) {
+    // With few dimensions the mean scatters more, so it is allowed more.
+    let share = 1.0 / (planes.depth() + 2) as f32;
+    let scaled = looks.iter().flat_map(|look| look.means().iter().zip(look.spreads()));
+    let scaled: Vec<(f32, f32)> = scaled.map(|(&mean, spread)| (mean, 1.0 / spread)).collect();
+    let mut block = vec![[[0.0; 16]; 2]; planes.depth()];
+    for (first, least) in (0..).step_by(32).zip(least.chunks_mut(32)) {
+        for (out, plane) in block.iter_mut().zip(planes.iter()) {
+            match plane[first..].first_chunk::<32>() {
+                Some(whole) => out.as_flattened_mut().copy_from_slice(whole),
+                None => out.as_flattened_mut()[..least.len()].copy_from_slice(&plane[first..]),
+            }
+        }
+        let mut nearest = [f32x16::splat(simd, f32::MAX); 2];
+        for look in scaled.chunks_exact(block.len()) {
+            let mut sums = [f32x16::splat(simd, 0.0); 2];
+            for (halves, &(mean, scale)) in block.iter().zip(look) {
+                for (sum, half) in sums.iter_mut().zip(halves) {
+                    let deviation = (f32x16::from_slice(simd, half) - mean) * scale;
+                    *sum += (deviation * deviation).min(LARGEST_SQUARE);
+                }
+            }
+            nearest = [nearest[0].min(sums[0]), nearest[1].min(sums[1])];
+        }
+        let nearest = [nearest[0].to_array(), nearest[1].to_array()];
+        update(least, nearest.as_flattened(), |least, sum| at_most(share * sum, least));
+    }
+}
+
+/// Enough of `members` for a look, evenly spaced.
+pub fn thinned(members: &[usize]) -> Vec<usize> {
+    let taken = members.len().min(MOST_CELLS);
+    (0..taken).map(|n| members[n * members.len() / taken]).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Cpu;
+
+    #[test]
+    fn strangeness_matches_a_plain_search_at_each_level() {
+        let mut rng = fastrand::Rng::with_seed(1);
+        for (cells, depth) in [(1, 1), (32, 6), (75, 19)] {
+            let mut planes = Planes::zeros(cells, 1, depth);
+            planes.iter_mut().flatten().for_each(|value| *value = 4.0 * rng.f32());
+            let looks = [(); 3].map(|()| Look((0..2 * depth).map(|_| 0.1 + rng.f32()).collect()));
+            let from = |look: &Look, cell: usize| {
+                let deviations =
+                    planes.iter().enumerate().map(|(d, plane)| (plane[cell] - look.0[d]) / look.0[depth + d]);
+                deviations.map(|z| (z * z).min(LARGEST_SQUARE)).sum::<f32>() / (depth + 2) as f32
+            };
+            for (name, cpu) in Cpu::levels() {
+                let mut fast = vec![9.0; cells];
+                fearless_simd::dispatch!(cpu.level, simd => lower_strangeness(simd, &planes, &looks.each_ref(), &mut fast));
+                for (cell, fast) in fast.into_iter().enumerate() {
+                    let plain = looks.iter().map(|look| from(look, cell)).fold(9.0, f32::min);
+                    assert!((fast - plain).abs() < 1e-3, "{name}: {fast} for {plain}");
+                }
+            }
         }
     }
 }

@@ -77,8 +77,14 @@ impl Method for Adaptive {
                 "too little ground is labelled: {found} of the frame's {cells} cells, and {needed} are needed"
             )));
         };
-        let (weights, extent) = (lesson.weights.clone(), lesson.extent);
-        Ok(Model { ground: ground.clone(), obstacle: view.obstacle.clone(), weights, extent })
+
+        Ok(Model {
+            ground: ground.clone(),
+            obstacle: view.obstacle.clone(),
+            backdrop: lesson.backdrop.clone(),
+            weights: lesson.weights.clone(),
+            extent: lesson.extent,
+        })
     }
 
     fn evaluate(&self, view: &View, voters: &[Voter<Model>]) -> Confidence {

@@ -3,6 +3,7 @@ use serde::{Deserialize, Serialize};
 use super::class::{Class, Classes};
 use super::extent::Extent;
 use super::lanes::exp;
+use super::look::Look;
 use super::terms;
 use crate::Space;
 
@@ -21,6 +22,8 @@ const LARGEST_WEIGHT: f32 = 1e4;
 pub struct Model {
     pub(super) ground: Class,
     pub(super) obstacle: Option<Class>,
+    /// Everything just above the near field, whatever its class.
+    pub(super) backdrop: Look,
     /// A weight for each of the [`terms`], then an offset: ground sums to 1, and the rest to -1.
     pub(super) weights: Box<[f32]>,
     pub(super) extent: Extent,
@@ -63,6 +66,7 @@ impl crate::Model for Model {
     fn check(&self, space: &Space) -> Result<(), String> {
         let depth = space.depth as usize;
         self.ground.check(depth)?;
+        self.backdrop.check(depth)?;
         self.obstacle.iter().try_for_each(|class| class.check(depth))?;
         let (expected, found) = (terms::count(depth) + 1, self.weights.len());
         if found != expected {

@@ -3,8 +3,8 @@
 use fearless_simd::{Level, dispatch};
 
 use super::class::{Class, Classes};
-use super::lanes::{at_most, update};
-use super::look::Look;
+
+use super::look::{Look, lower_strangeness};
 use super::planes::Planes;
 use crate::{GROUND, UNKNOWN};
 
@@ -25,6 +25,7 @@ pub struct Recognition {
     pub ground: Vec<f32>,
     pub obstacle: Vec<f32>,
     pub contested: Vec<f32>,
+    /// The same as `ground`, if none is near.
     pub near_ground: Vec<f32>,
     pub near_obstacle: Vec<f32>,
 }
@@ -32,27 +33,24 @@ pub struct Recognition {
 impl Recognition {
     pub fn new(planes: &Planes, near: Classes, remembered: &[Classes], level: Level) -> Self {
         let all = || [&near].into_iter().chain(remembered);
-        let grounds = distinct(all().filter_map(|classes| classes.ground));
-        let obstacles = distinct(all().filter_map(|classes| classes.obstacle));
-        let is_contested = |ground: &&Class| {
-            let mut obstacles = all().filter_map(|classes| classes.obstacle);
-            obstacles.any(|obstacle| ground.whole.distance(&obstacle.whole) < CONTESTED)
-        };
-        let contested = distinct(all().filter_map(|classes| classes.ground).filter(is_contested));
-        let nearest = |looks: &[&Look]| {
-            let (mut least, mut one) = (vec![NEVER_SEEN; planes.cells()], vec![0.0; planes.cells()]);
-            dispatch!(level, _ => for look in looks {
-                look.strangeness(planes, &mut one);
-                update(&mut least, &one, at_most);
-            });
+        let grounds = || all().filter_map(|classes| classes.ground);
+        let obstacles = || all().filter_map(|classes| classes.obstacle);
+        let is_contested =
+            |ground: &&Class| obstacles().any(|obstacle| ground.whole.distance(&obstacle.whole) < CONTESTED);
+        let nearest = |looks: Vec<&Look>| {
+            let mut least = vec![NEVER_SEEN; planes.cells()];
+            if !looks.is_empty() {
+                dispatch!(level, simd => lower_strangeness(simd, planes, &looks, &mut least));
+            }
             least
         };
+        let ground = nearest(distinct(grounds()));
         Self {
-            ground: nearest(&grounds),
-            obstacle: nearest(&obstacles),
-            contested: nearest(&contested),
-            near_ground: nearest(&distinct(near.ground)),
-            near_obstacle: nearest(&distinct(near.obstacle)),
+            near_ground: near.ground.map_or_else(|| ground.clone(), |class| nearest(distinct([class]))),
+            near_obstacle: nearest(distinct(near.obstacle)),
+            ground,
+            obstacle: nearest(distinct(obstacles())),
+            contested: nearest(distinct(grounds().filter(is_contested))),
         }
     }
 

@@ -35,16 +35,10 @@ impl Verdict {
     #[inline(always)]
     pub fn new(chances: &[f32], sums: &[f32], known: &Recognition, width: usize) -> Self {
         let n = chances.len();
-        let [sums, ground, obstacle, contested, near_ground, near_obstacle] = [
-            sums,
-            &known.ground,
-            &known.obstacle,
-            &known.contested,
-            &known.near_ground,
-            &known.near_obstacle,
-        ]
-        .map(|plane| &plane[..n]);
-        let [mut lean, mut winner, mut loser] = [(); 3].map(|()| vec![0; n]);
+        let (sums, contested) = (&sums[..n], &known.contested[..n]);
+        let (ground, obstacle) = (&known.ground[..n], &known.obstacle[..n]);
+        let (near_ground, near_obstacle) = (&known.near_ground[..n], &known.near_obstacle[..n]);
+        let (mut lean, mut winner, mut loser) = (vec![0; n], vec![0; n], vec![0; n]);
         for i in 0..n {
             let likeness = within(obstacle[i] - ground[i], 1.0);
             let by_boundary = within(ln((chances[i] + 1e-4) / (1.0001 - chances[i])), SUREST);

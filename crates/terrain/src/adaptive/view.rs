@@ -6,6 +6,7 @@ use super::cells::Cells;
 use super::class::{Class, Classes};
 use super::extent::{Band, Extent};
 use super::fit::Regression;
+use super::look::{Look, thinned};
 use super::study::Study;
 use crate::samples::labels_on_grid;
 use crate::{Cpu, GROUND, OBSTACLE, Scene, UNKNOWN};
@@ -31,15 +32,19 @@ pub struct View {
 pub(super) struct Lesson {
     pub study: Study,
     pub extent: Extent,
+    pub backdrop: Look,
     pub regression: Regression,
     pub weights: Box<[f32]>,
 }
 
 impl Lesson {
-    pub fn new(study: Study, labels: &[u8], near: Band, horizon: Option<f32>) -> Self {
+    pub fn new(cells: &Cells, study: Study, labels: &[u8], near: Band, horizon: Option<f32>) -> Self {
         let extent = study.extent(near, horizon);
         let (regression, weights) = study.teach(labels, extent);
-        Self { study, extent, regression, weights }
+        let cell = |row: f32| (row.max(0.0) * labels.len() as f32) as usize;
+        let first = cell(near.top - (near.bottom - near.top)).min(labels.len() - 1);
+        let above: Vec<usize> = (first..cell(near.top).max(first + 1)).collect();
+        Self { backdrop: Look::of(cells, &thinned(&above)), study, extent, regression, weights }
     }
 }
 
@@ -84,7 +89,7 @@ impl View {
                 &self.ground_cells,
                 self.cpu.level,
             );
-            Some(Lesson::new(study, &self.labels, self.band?, self.horizon))
+            Some(Lesson::new(&self.cells, study, &self.labels, self.band?, self.horizon))
         };
         self.lesson.get_or_init(study).as_ref()
     }
