@@ -9,7 +9,7 @@ use super::recognition::Recognition;
 use super::study::Study;
 use super::verdict::Verdict;
 use super::view::{Lesson, View, least_cells};
-use crate::{GROUND, OBSTACLE, Voter};
+use crate::{GROUND, UNKNOWN, Voter};
 
 /// More voters than this change nothing but the cost.
 const MOST_VOTERS: usize = 64;
@@ -60,13 +60,16 @@ pub fn answer(view: &View, voters: &[Voter<Model>]) -> Verdict {
 /// With no labelled ground, what memory recognises where the near field used to be stands in for it.
 fn lesson_from_memory(view: &View, known: &Recognition, best: &Model) -> Lesson {
     let (planes, near) = (&view.cells.planes, best.extent.near);
-    let mut ground = known.likely_ground((near.top * planes.height as f32) as usize * planes.width);
-    ground.retain(|&cell| view.labels[cell] != OBSTACLE);
+    let mut labels = view.labels.clone();
+    let first = (near.top * planes.height as f32) as usize * planes.width;
+    for (cell, label) in labels.iter_mut().enumerate().skip(first).filter(|(_, label)| **label == UNKNOWN) {
+        *label = known.guess(cell);
+    }
+    let ground: Vec<usize> = (0..labels.len()).filter(|&cell| labels[cell] == GROUND).collect();
     let look = (ground.len() >= least_cells(&view.cells)).then(|| Look::of(&view.cells, &thinned(&ground)));
     let study =
         Study::new(&view.cells, look.as_ref().unwrap_or(&best.ground.whole).means(), &ground, view.cpu.level);
-    let mut labels = view.labels.clone();
-    ground.iter().for_each(|&cell| labels[cell] = GROUND);
+
     Lesson::new(&view.cells, study, &labels, near, view.horizon.or(best.extent.horizon))
 }
 

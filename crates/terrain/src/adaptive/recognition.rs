@@ -6,7 +6,7 @@ use super::class::{Class, Classes};
 
 use super::look::{Look, lower_strangeness};
 use super::planes::Planes;
-use crate::{GROUND, UNKNOWN};
+use crate::{GROUND, OBSTACLE, UNKNOWN};
 
 /// A cell stranger than this to a look is not that terrain.
 pub const NOVEL: f32 = 1.9;
@@ -71,10 +71,14 @@ impl Recognition {
         }
     }
 
-    /// The cells from `first` on that are clearly more like known ground than like anything else.
-    pub fn likely_ground(&self, first: usize) -> Vec<usize> {
-        let is_likely = |&cell: &usize| self.ground[cell] < (self.obstacle[cell] - CLEAR_LEAD).min(NOVEL);
-        (first..self.ground.len()).filter(is_likely).collect()
+    /// The class, if any, that a cell is clearly most like.
+    pub fn guess(&self, cell: usize) -> u8 {
+        let leads = |one: f32, other: f32| one < (other - CLEAR_LEAD).min(NOVEL);
+        match (self.ground[cell], self.obstacle[cell]) {
+            (ground, obstacle) if leads(ground, obstacle) => GROUND,
+            (ground, obstacle) if leads(obstacle, ground) => OBSTACLE,
+            _ => UNKNOWN,
+        }
     }
 }
 

@@ -1,7 +1,6 @@
 //! What memory adds, and what it must not spoil.
 
 use super::*;
-use crate::Model as _;
 
 fn route() -> Vec<Shot> {
     let places = [(GRASS, HEDGE), (SAND, ROCK), (GRASS, ROCK)];
