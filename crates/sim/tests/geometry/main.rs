@@ -13,7 +13,9 @@ fn rig() -> Rig {
 }
 
 fn near_field<'a>(shot: &Shot, sensors: &'a Sensors) -> NearField<'a> {
-    survey(&Appearance::Colour(shot.left.borrowed()), sensors, &Params::default(), Cpu::best())
+    // The near field borrows its image, and these tests are short-lived.
+    let appearance = Box::leak(Box::new(Appearance::Colour(shot.left.clone())));
+    survey(appearance, sensors, &Params::default(), Cpu::best())
 }
 
 fn stereo_sensors(shot: &Shot) -> Sensors<'_> {

@@ -34,7 +34,12 @@ use lattice::Lattice;
 use near_field::Measured;
 
 /// Labels the near field from whatever the robot sent, and decides whether the frame may teach.
-pub fn survey<'a>(appearance: &Appearance, sensors: &'a Sensors, params: &Params, cpu: Cpu) -> NearField<'a> {
+pub fn survey<'a>(
+    appearance: &'a Appearance,
+    sensors: &'a Sensors,
+    params: &Params,
+    cpu: Cpu,
+) -> NearField<'a> {
     let size = sensors.label_size(appearance);
     let mut near = match (&sensors.range, &sensors.camera) {
         (Some(range), Some(camera)) => {
@@ -46,6 +51,9 @@ pub fn survey<'a>(appearance: &Appearance, sensors: &'a Sensors, params: &Params
         _ => NearField::unmeasured(sensors, size, specks::too_few(sensors.labels.as_ref())),
     };
     near.unteachable = blank::reason(appearance).or(near.unteachable);
+    if let Appearance::Colour(image) = appearance {
+        near.image = Some(image.borrowed());
+    }
     near
 }
 

@@ -3,7 +3,7 @@ use super::depth::Depth;
 use super::ground::Ground;
 use super::kind::{self, LABEL_BITS};
 use super::{Mounting, Plane, Sensors, Thresholds};
-use crate::{Confidence, GROUND, OBSTACLE, Raster, UNKNOWN, Unteachable};
+use crate::{Confidence, GROUND, OBSTACLE, Raster, Rgb, UNKNOWN, Unteachable};
 
 /// What a frame's sensors say of the ground close by.
 #[derive(Clone, Debug)]
@@ -20,6 +20,8 @@ pub struct NearField<'a> {
     /// `None` if pixels cannot be placed on the ground.
     pub(super) view: Option<View>,
     pub(super) ignore: Option<Raster<'a, u8>>,
+    /// Shows the cost grid exactly where an outline lies.
+    pub(super) image: Option<Raster<'a, Rgb>>,
 }
 
 #[derive(Clone, Debug)]
@@ -62,7 +64,7 @@ impl<'a> NearField<'a> {
             Some(View { pinhole: Pinhole::new(&camera, size), ground, mounting, thresholds })
         });
         let kinds = if has_range { labels.clone() } else { None };
-        Self { labels, plane: None, unteachable, kinds, measured: None, view, ignore }
+        Self { labels, plane: None, unteachable, kinds, measured: None, view, ignore, image: None }
     }
 
     pub(super) fn measured(
@@ -89,6 +91,7 @@ impl<'a> NearField<'a> {
             measured: Some(measured),
             view: Some(View { pinhole, ground, mounting, thresholds }),
             ignore: sensors.ignore.as_ref().map(Raster::borrowed),
+            image: None,
         }
     }
 

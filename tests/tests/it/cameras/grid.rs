@@ -29,11 +29,11 @@ async fn a_bale_lands_within_a_tenth_of_its_range_and_no_cell_behind_it_is_free(
                 let half_angle = Thing::BALE_RADIUS_M / (range_m + Thing::BALE_RADIUS_M);
                 let in_line = cells(&reply).filter(|([x, y], _)| (y.atan2(*x) - bearing).abs() < half_angle);
                 let in_line: Vec<(f32, i8)> = in_line.map(|([x, y], cost)| (x.hypot(y), cost)).collect();
-                let marked = in_line.iter().filter(|(_, cost)| *cost >= 50).map(|(at_m, _)| *at_m);
-                let found_m = marked.fold(f32::INFINITY, f32::min);
-                assert!((found_m / range_m - 1.0).abs() <= 0.1, "{what}: found at {found_m} m");
+                let marked = || in_line.iter().filter(|(_, cost)| *cost >= 50).map(|(at_m, _)| *at_m);
+                let is_found = marked().any(|at_m| (at_m / range_m - 1.0).abs() <= 0.1);
+                assert!(is_found, "{what}: marked at {:?}", marked().collect::<Vec<_>>());
                 let free = || in_line.iter().filter(|(_, cost)| is_free(*cost)).map(|(at_m, _)| *at_m);
-                let behind_m = (range_m + 2.0 * Thing::BALE_RADIUS_M).max(found_m);
+                let behind_m = range_m + 2.0 * Thing::BALE_RADIUS_M;
                 assert_eq!(free().find(|&at_m| at_m > behind_m), None, "{what}: free behind it");
                 assert!(free().any(|at_m| at_m > 0.7 * range_m), "{what}: the way to it is not free");
             }

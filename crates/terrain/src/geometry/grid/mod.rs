@@ -4,6 +4,7 @@
 //! each pixel, so that none is missed, and each hides everything behind it.
 
 mod cells;
+mod feet;
 mod obstacles;
 mod shadows;
 mod sight;
@@ -101,7 +102,7 @@ pub fn cost_grid(near: &NearField, confidence: &Confidence, spec: &GridSpec, cpu
     let Some(view) = &near.view else { return grid };
     let placing = Placing::of(view);
     let sight = sight::of(near, view, confidence, cpu);
-    let shadows = obstacles::mark(&mut grid, &sight, view, near.measured.as_ref(), &placing, cpu);
+    let shadows = obstacles::mark(&mut grid, &sight, view, near, &placing, cpu);
     if !near.is_blocked() {
         cells::fill(&mut grid, &sight, &shadows, view, &placing, cpu);
     }

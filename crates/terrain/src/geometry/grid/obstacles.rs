@@ -2,9 +2,11 @@
 
 use fearless_simd::{dispatch, prelude::*};
 
+use super::feet::Foot;
 use super::shadows::Shadows;
-use super::sight::{CROSSABLE, HOLE, NOTHING, RAISED, STANDS};
+use super::sight::{CROSSABLE, HOLE, NOTHING, RAISED};
 use super::{CostGrid, Placing};
+use crate::geometry::NearField;
 use crate::geometry::camera::nearest;
 use crate::geometry::ground::Place;
 use crate::geometry::near_field::{Measured, View};
@@ -12,25 +14,25 @@ use crate::{Cpu, Raster};
 
 /// A measured obstacle is marked along its lower edge, and along this many rows of the image.
 const MARKED_ROWS: usize = 48;
-/// Something seen this many pixels tall hides what is behind it, however close it is.
-const TALL_PX: usize = 16;
 
 pub(super) fn mark(
     grid: &mut CostGrid,
     sight: &Raster<u8>,
     view: &View,
-    measured: Option<&Measured>,
+    near: &NearField,
     placing: &Placing,
     cpu: Cpu,
 ) -> Shadows {
+    let [ahead_m, left_m] = placing.camera_m.map(f32::abs);
+    let furthest_m = (grid.width as f32 * grid.resolution_m + ahead_m).hypot(left_m - grid.origin_y_m)
+        + view.ground.plane.camera_height_m;
     let mut raise = |place: Place, cost: u8| {
         let [x_m, y_m] = placing.in_robot(place);
         if let Some(index) = grid.index(x_m, y_m) {
             grid.cells[index] = grid.cells[index].max(cost as i8);
         }
     };
-    let ground = &view.ground;
-    let has_ground = measured.is_none_or(|measured| !measured.blocked);
+    let (ground, measured, has_ground) = (&view.ground, near.measured.as_ref(), !near.is_blocked());
     let mut shadows = Shadows::new(measured.map_or(&view.pinhole, |it| &it.depth.pinhole).focal_px[0]);
     let (mut feet, mut columns) = (Vec::new(), Vec::new());
     let nothing = vec![NOTHING; sight.width()];
@@ -62,38 +64,18 @@ pub(super) fn mark(
                         shadows.cast(place);
                     }
                 }
-                _ if has_ground => feet.extend(Foot::under(sight, x, y, view)),
+                _ if has_ground => {
+                    feet.extend(Foot::under((x, y), sight, near.image.as_ref(), view, furthest_m))
+                }
                 _ => {}
             }
         }
     }
-    feet.iter().filter(|foot| foot.is_tall).for_each(|foot| shadows.cast(foot.place));
+    feet.iter().for_each(|foot| foot.cast(&mut shadows));
     shadows.blur();
     // An edge in shadow is an overhang, or the side of something seen by a rolled camera.
     feet.iter().filter(|foot| !shadows.hides(foot.place)).for_each(|foot| raise(foot.place, foot.cost));
     shadows
-}
-
-/// Where something that only looks like an obstacle meets the ground.
-struct Foot {
-    place: Place,
-    cost: u8,
-    is_tall: bool,
-}
-
-impl Foot {
-    fn under(sight: &Raster<u8>, x: usize, y: usize, view: &View) -> Option<Self> {
-        let ray = view.pinhole.ray(x as f32, y as f32 + 0.5);
-        let depth_m = view.ground.meets(&ray)?;
-        let tall_px = (view.thresholds.obstacle_m * view.pinhole.focal_px[1] / depth_m).ceil() as usize;
-        let tall_px = tall_px.clamp(2, TALL_PX);
-        // An edge is where a model is least sure, so the cost comes from a little way up.
-        let above = (0..=y).rev().take(TALL_PX).map(|y| sight.at(x, y));
-        let above = above.take_while(|&seen| seen > CROSSABLE && seen < RAISED);
-        let (height_px, cost) =
-            above.fold((0, 0), |(rows, cost), seen| (rows + 1, (seen & !STANDS).max(cost)));
-        Some(Self { place: view.ground.place(&(ray * depth_m)), cost, is_tall: height_px >= tall_px })
-    }
 }
 
 /// Lists the columns of a row that hold an obstacle's lower edge, or any part of a measured one.

@@ -40,6 +40,16 @@ impl Shadows {
         }
     }
 
+    /// For two places that are close together, as seen from the camera.
+    pub fn cast_between(&mut self, a: Place, b: Place) {
+        let ((a, a_m), (b, b_m)) = (self.locate(a), self.locate(b));
+        // Bearings start again directly behind the camera.
+        let last = if a.abs_diff(b) < self.quarter as usize { a.max(b) } else { a.min(b) };
+        for reach_m in &mut self.reach_m[a.min(b)..=last] {
+            *reach_m = reach_m.min(a_m.min(b_m));
+        }
+    }
+
     pub fn blur(&mut self) {
         let mut before = self.reach_m.clone();
         for _ in 0..(BLUR_RAD * self.quarter).max(2.0).round() as usize {
