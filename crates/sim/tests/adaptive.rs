@@ -73,12 +73,14 @@ fn a_drive_is_read_well_with_calibrated_confidence_and_no_worse_when_repeated() 
 
 #[test]
 fn a_far_bale_is_an_obstacle_to_a_robot_that_has_met_one_and_is_not_ground_to_any() {
-    let (frames, first_far) = (frames(2), Drive::FIRST_FAR_FRAME / 2);
-    let far = &frames[first_far..];
-    let remembered = pixels(far, &drive(&mut Memory::default(), &frames)[first_far..], Shot::far_bales);
-    let unmet = pixels(far, &drive(&mut Memory::default(), far), Shot::far_bales);
-    let obstacle =
-        [&remembered, &unmet].map(|bale| share(bale, |[_, ground, obstacle]| obstacle > ground.max(127)));
-    assert!(obstacle[0] > 0.7 && obstacle[1] < 0.3, "called obstacle: {obstacle:?}");
-    assert!(error(&remembered) < 0.1 && error(&unmet) < 0.2, "{}, {}", error(&remembered), error(&unmet));
+    for seed in 2..5 {
+        let (frames, first_far) = (frames(seed), Drive::FIRST_FAR_FRAME / 2);
+        let far = &frames[first_far..];
+        let remembered = pixels(far, &drive(&mut Memory::default(), &frames)[first_far..], Shot::far_bales);
+        let unmet = pixels(far, &drive(&mut Memory::default(), far), Shot::far_bales);
+        let obstacle =
+            [&remembered, &unmet].map(|bale| share(bale, |[_, ground, obstacle]| obstacle > ground.max(127)));
+        assert!(obstacle[0] > 0.7 && obstacle[1] < 0.3, "called obstacle: {obstacle:?}");
+        assert!(error(&remembered) < 0.1 && error(&unmet) < 0.2, "{}, {}", error(&remembered), error(&unmet));
+    }
 }

@@ -13,6 +13,8 @@ pub const EXPLAINED: f32 = 0.88;
 const OBSTACLE_SHARE: f32 = 0.2;
 /// The distance given to a model that never saw an obstacle, on a frame that shows one.
 const NO_OBSTACLE: f32 = 1.0;
+/// The same on a frame that shows none, so that models which know obstacles are not crowded out.
+const GROUND_ONLY: f32 = 0.2;
 /// Looks nearer than this are taken for the same terrain.
 const SAME_TERRAIN: f32 = 0.5;
 const LARGEST_WEIGHT: f32 = 1e4;
@@ -35,13 +37,14 @@ impl Model {
         Classes { ground: Some(&self.ground), obstacle: self.obstacle.as_ref() }
     }
 
-    /// How alike this model's near field was: 1 for the very same.
+    /// How alike this model's near field was: nearly 1 for the very same.
     #[inline(always)]
     pub(super) fn score(&self, near: Classes) -> f32 {
         let obstacles_apart = match (near.obstacle, &self.obstacle) {
             (Some(seen), Some(known)) => seen.whole.distance(&known.whole).min(NO_OBSTACLE),
             (Some(_), None) => NO_OBSTACLE,
-            (None, _) => 0.0,
+            (None, Some(_)) => 0.0,
+            (None, None) => GROUND_ONLY,
         };
         let apart = match near.ground {
             Some(ground) => ground.whole.distance(&self.ground.whole) + OBSTACLE_SHARE * obstacles_apart,

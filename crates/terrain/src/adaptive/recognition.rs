@@ -18,7 +18,7 @@ const CONTESTED: f32 = 0.008;
 const REPEAT: f32 = 0.1;
 const NEVER_SEEN: f32 = 100.0;
 /// In strangeness.
-const CLEAR_LEAD: f32 = 0.2;
+const CLEAR_LEAD: f32 = 0.3;
 
 /// Each cell's strangeness to the nearest look of each kind.
 pub struct Recognition {

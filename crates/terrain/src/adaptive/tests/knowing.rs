@@ -78,3 +78,21 @@ fn a_camera_that_sees_no_horizon_finds_ground_up_to_the_top() {
     assert!(called_ground(&answer, (70..WIDTH, 0..NEAR)) > 0.98);
     assert_eq!(called_ground(&answer, (0..50, 0..NEAR)), 0.0);
 }
+
+#[test]
+fn a_thing_coloured_between_two_grounds_is_unknown_until_met_and_then_an_obstacle() {
+    let red_trail = Surface { colour: [170.0, 125.0, 105.0], ..GRASS };
+    let trail = Landscape::of(GRASS).with((100..170, 120..HEIGHT), red_trail);
+    for colour in [[205.0, 160.0, 70.0], [150.0, 120.0, 45.0], [110.0, 150.0, 130.0], [170.0, 200.0, 170.0]] {
+        let thing = Surface { colour, label: OBSTACLE, ..GRASS };
+        let ahead = trail.clone().with(SMALL_THING, thing).shot(1);
+        let mut robot = Robot::default();
+        robot.drive(&trail.clone().with(NEAR_THING, HEDGE).shot(2));
+        let unmet = confidences(&robot.drive(&ahead), SMALL_THING_CORE);
+        assert!(unmet[0] <= unmet[1] && unmet[1] < 0.5, "{colour:?} unmet: {unmet:?}");
+
+        robot.drive(&trail.clone().with(NEAR_THING, HEDGE).with((280..300, 150..180), thing).shot(3));
+        let met = confidences(&robot.drive(&ahead), SMALL_THING_CORE);
+        assert!(met[0] < 0.3 && met[1] > 0.6, "{colour:?} met: {met:?}");
+    }
+}
