@@ -95,12 +95,13 @@ impl<'a> NearField<'a> {
         }
     }
 
-    /// The row of the ground's horizon in the middle column, as a share of the image's height: 0 at
+    /// The highest row that the ground's horizon reaches, as a share of the image's height: 0 at
     /// the top and 1 at the bottom. From the fitted plane, or with no range from the mounting.
     pub fn horizon(&self) -> Option<f32> {
         let View { pinhole, ground, .. } = self.view.filter(|_| !self.is_blocked())?;
         let (down, (width, height)) = (ground.plane.down, pinhole.size);
-        let ray_y = -(down.x * pinhole.ray((width as f32 - 1.0) / 2.0, 0.0).x + down.z) / down.y;
+        let ray_y = |x: usize| -(down.x * pinhole.ray(x as f32, 0.0).x + down.z) / down.y;
+        let ray_y = ray_y(0).min(ray_y(width - 1));
         let share = (ray_y * pinhole.focal_px[1] + pinhole.centre_px[1] + 0.5) / height as f32;
         (share.is_finite() && down.y > 0.0).then_some(share)
     }
