@@ -16,8 +16,10 @@ use crate::subjects::Subjects;
 
 pub const TIMEOUT: Duration = Duration::from_secs(5);
 
-/// Small enough that one message does not hold a weak radio for long.
-const MAX_MESSAGE_BYTES: usize = 64 << 10;
+/// Small enough to cross a weak radio within [`TIMEOUT`].
+const PART_BYTES: usize = 16 << 10;
+/// Enough to list the parts of the largest record.
+const MAX_MESSAGE_BYTES: usize = 128 << 10;
 /// Room for a message's envelope and headers.
 const ENVELOPE_BYTES: usize = 256;
 
@@ -101,7 +103,7 @@ impl Channel {
         record: &[u8],
         losses: u64,
     ) -> Result<PublishAckFuture, FleetError> {
-        let limit = MAX_MESSAGE_BYTES.min(self.max_message_bytes).min(self.context.client().max_payload());
+        let limit = PART_BYTES.min(self.max_message_bytes).min(self.context.client().max_payload());
         let part_bytes = limit.saturating_sub(ENVELOPE_BYTES).max(ENVELOPE_BYTES);
         let envelope = if record.len() <= part_bytes {
             Envelope::Record(record)

@@ -10,7 +10,7 @@ use crate::subjects::{Subjects, matches};
 
 const SCAN_RECORDS: u64 = 4096;
 const BATCH_RECORDS: usize = 256;
-const BATCH_BYTES: usize = 128 << 10;
+const BATCH_BYTES: usize = 48 << 10;
 
 /// Names a change by its content, so it does not matter which node's copy reached the stream.
 pub type Digest = [u8; 16];

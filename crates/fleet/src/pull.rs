@@ -14,7 +14,8 @@ use crate::error::cannot;
 
 const READ: &str = "read the fleet's stream";
 const BATCH_MESSAGES: usize = 2048;
-const BATCH_BYTES: usize = 256 << 10;
+const MIN_BATCH_BYTES: usize = 16 << 10;
+const MAX_BATCH_BYTES: usize = 512 << 10;
 const BATCH_EXPIRY: Duration = Duration::from_secs(4);
 
 pub struct Delivery {
@@ -29,6 +30,9 @@ pub struct Pull {
     inbox: Subject,
     subscriber: Subscriber,
     batch_bytes: usize,
+    max_batch_bytes: usize,
+    /// When the open request brought its first message.
+    flowing_since: Option<Instant>,
     /// What the open request may still bring.
     messages_due: usize,
     bytes_due: usize,
@@ -61,8 +65,10 @@ impl Pull {
             lag: consumer.cached_info().num_pending,
             consumer,
             inbox,
+            batch_bytes: MIN_BATCH_BYTES,
             // A batch too small for the next message would never pass it.
-            batch_bytes: BATCH_BYTES.max(2 * channel.max_message_bytes),
+            max_batch_bytes: MAX_BATCH_BYTES.max(2 * channel.max_message_bytes),
+            flowing_since: None,
             messages_due: 0,
             bytes_due: 0,
             deadline: Instant::now(),
@@ -77,7 +83,7 @@ impl Pull {
             let request =
                 BatchConfig { batch, max_bytes, expires: Some(BATCH_EXPIRY), ..BatchConfig::default() };
             self.consumer.request_batch(request, self.inbox.clone()).await.map_err(cannot(READ))?;
-            (self.messages_due, self.bytes_due) = (batch, max_bytes);
+            (self.messages_due, self.bytes_due, self.flowing_since) = (batch, max_bytes, None);
             self.deadline = Instant::now() + BATCH_EXPIRY + TIMEOUT;
         }
         Ok(())
@@ -106,7 +112,9 @@ impl Pull {
             match message.status {
                 Some(StatusCode::TIMEOUT) if self.messages_due == BATCH_MESSAGES => self.lag = 0,
                 Some(StatusCode::TIMEOUT) => {}
-                Some(StatusCode::REQUEST_TERMINATED) if description.contains("Exceeds MaxBytes") => {}
+                Some(StatusCode::REQUEST_TERMINATED) if description.contains("Exceeds MaxBytes") => {
+                    self.resize()
+                }
                 Some(StatusCode::REQUEST_TERMINATED) if description.contains("Batch Completed") => {
                     return Ok(None);
                 }
@@ -118,6 +126,7 @@ impl Pull {
         self.messages_due = self.messages_due.saturating_sub(1);
         self.bytes_due = self.bytes_due.saturating_sub(message.length);
         self.delivered += 1;
+        self.flowing_since.get_or_insert_with(Instant::now);
 
         let message = jetstream::Message { message, context: self.context.clone() };
         let info = message.info().map_err(cannot(READ))?;
@@ -128,5 +137,16 @@ impl Pull {
         let mark =
             Mark { sequence: info.stream_sequence, stored_at_unix_ns: info.published.unix_timestamp_nanos() };
         Ok(Some(Delivery { message: message.message, mark }))
+    }
+
+    /// After a full batch. Every other reply queues behind a batch, so on a weak radio a large one
+    /// would make them all time out.
+    fn resize(&mut self) {
+        let bytes = match self.flowing_since.map_or(0, |since| since.elapsed().as_secs()) {
+            0 => self.batch_bytes * 2,
+            1 => self.batch_bytes,
+            _ => self.batch_bytes / 2,
+        };
+        self.batch_bytes = bytes.clamp(MIN_BATCH_BYTES, self.max_batch_bytes);
     }
 }

@@ -1,4 +1,4 @@
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use parking_lot::Mutex;
@@ -36,6 +36,8 @@ struct Posts {
     lanes: BTreeMap<String, LaneStatus>,
     /// The lanes that have an open consumer.
     open_lanes: usize,
+    /// The errors logged since the node was last in step.
+    logged: BTreeSet<String>,
     last_error: Option<String>,
 }
 
@@ -58,6 +60,7 @@ impl Board {
         let mut posts = self.0.lock();
         posts.lanes.insert(filter.into(), lane);
         if posts.lanes.values().all(|lane| lane.in_step) && posts.last_error.take().is_some() {
+            posts.logged.clear();
             tracing::info!("in step with the fleet again");
         }
     }
@@ -74,8 +77,9 @@ impl Board {
 
     /// Logs an error once, however often it repeats.
     pub fn fail(&self, error: impl ToString) {
-        let error = error.to_string();
-        if self.0.lock().last_error.replace(error.clone()).as_ref() != Some(&error) {
+        let (error, mut posts) = (error.to_string(), self.0.lock());
+        posts.last_error = Some(error.clone());
+        if posts.logged.insert(error.clone()) {
             tracing::warn!(error, "sharing is held up; this node keeps learning and answering");
         }
     }

@@ -1,4 +1,4 @@
-//! Kills, power cuts and full disks. `FARFIELD_FULL_DURABILITY=1` makes it 200 kills and 50 cuts.
+//! Kills, power cuts and full disks. `FARFIELD_FULL_DURABILITY=1` makes it 200 kills and 100 cuts.
 
 mod disk;
 mod fixture;

@@ -34,7 +34,7 @@ async fn a_stream_that_is_holed_purged_or_deleted_is_refilled() {
     until(&[&witness], |node| node.count("farm") == 11).await;
 
     // A part of the large model, and a small one.
-    for sequence in [2, 7] {
+    for sequence in [2, 15] {
         stream(&nats).await.delete_message(sequence).await.unwrap();
     }
     a_newcomer_gets(&nats, 11).await;

@@ -4,6 +4,7 @@ mod messages;
 mod mutation;
 mod nats;
 mod node;
+mod radio;
 #[path = "../../../store/tests/it/samples.rs"]
 mod samples;
 mod sharing;
