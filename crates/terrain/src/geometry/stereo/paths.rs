@@ -56,6 +56,12 @@ impl Paths {
         for x in (0..self.plan.width).step_by(S::u8s::LEN) {
             self.smooth(simd, x, shifts);
         }
+        // Next, one path enters from past the right edge, where the last vector's spare lanes wrote.
+        let entering = self.plan.width + self.rows_done;
+        self.floors[1][entering] = 0;
+        for row in self.paths[1].chunks_exact_mut(self.stride).take(self.plan.disparities) {
+            row[entering] = 0;
+        }
         self.rows_done += 1;
     }
 
@@ -78,6 +84,7 @@ impl Paths {
     #[inline(always)]
     fn smooth<S: Simd>(&mut self, simd: S, x: usize, shifts: [usize; 3]) {
         let (lanes, stride) = (S::u8s::LEN, self.stride);
+        let past_edge = S::u8s::from_fn(simd, |lane| if x + lane < self.plan.width { 0 } else { u8::MAX });
         let ([a, b, c], floors) = (&mut self.paths, &mut self.floors);
         let (mut upright, rows_a) = Walk::start(simd, a, &floors[0], x + shifts[0], stride);
         let (mut leftward, rows_b) = Walk::start(simd, b, &floors[1], x + shifts[1], stride);
@@ -90,7 +97,8 @@ impl Paths {
                 cost += S::u8s::from_slice(simd, &window[offset..][..lanes]);
             }
             let slanting = leftward.step(b, cost).saturating_add(rightward.step(c, cost));
-            upright.step(a, cost).saturating_add(slanting).store_slice(&mut totals[x..x + lanes]);
+            (upright.step(a, cost).saturating_add(slanting) | past_edge)
+                .store_slice(&mut totals[x..x + lanes]);
         }
         for (walk, floors) in [upright, leftward, rightward].iter().zip(floors) {
             walk.least.store_slice(&mut floors[walk.at..][..lanes]);
