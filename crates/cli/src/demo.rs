@@ -149,12 +149,12 @@ impl std::fmt::Display for Score {
         write!(f, "{:34}with memory   without", "")?;
         for (what, with, without) in [
             (
-                "far bale, called obstacle",
+                "far bale, known as obstacle",
                 self.far_bale_found_with_memory,
                 self.far_bale_found_without_memory,
             ),
             (
-                "far ground, called ground",
+                "far ground, known as ground",
                 self.far_ground_found_with_memory,
                 self.far_ground_found_without_memory,
             ),
@@ -165,7 +165,7 @@ impl std::fmt::Display for Score {
     }
 }
 
-/// The share of the pixels that are `class` in `truth` for which that class has the higher confidence.
+/// The share of the pixels that are `class` in `truth` for which that class wins, with a confidence over a half.
 fn found(
     shots: &[Shot],
     replies: &[proto::ClassifyResponse],
@@ -177,7 +177,8 @@ fn found(
         let (truth, answer) = (truth(shot), confidence(reply)?);
         for i in (0..truth.pixels().len()).filter(|&i| truth.pixels()[i] == class) {
             let (ground, obstacle) = (answer.ground.pixels()[i], answer.obstacle.pixels()[i]);
-            right += u32::from(if class == GROUND { ground > obstacle } else { obstacle > ground });
+            let (own, other) = if class == GROUND { (ground, obstacle) } else { (obstacle, ground) };
+            right += u32::from(own > other.max(u8::MAX / 2));
             all += 1;
         }
     }
