@@ -13,7 +13,7 @@ pub struct Scene<'a> {
     /// [`UNKNOWN`], [`GROUND`] or [`OBSTACLE`]. For a colour image these have its size; for a
     /// feature image they cover the same view at any resolution, often a finer one.
     pub labels: Option<&'a Raster<'a, u8>>,
-    /// Where the ground's horizon crosses the middle column, from 0 at the top of the image to 1 at
+    /// The highest row that the ground's horizon reaches, from 0 at the top of the image to 1 at
     /// its bottom, or outside that. `None` if geometry does not say.
     pub horizon: Option<f32>,
 }
