@@ -132,11 +132,7 @@ impl Suite {
         let best = Pick::Best(PAPER_K);
         let weighted = |prior| Kind::Shelf(best, Rules::default(), prior);
         let above = |min| {
-            Kind::Shelf(
-                Pick::Best(usize::MAX),
-                Rules { min_score: Some(min), ..Rules::default() },
-                Prior::Equal,
-            )
+            Kind::Shelf(Pick::Best(usize::MAX), Rules { min_score: min, ..Rules::default() }, Prior::Equal)
         };
         let mut table = Vec::new();
         let mut add = |name: &str, kind| table.push((name.to_owned(), kind));

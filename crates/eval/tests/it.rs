@@ -190,6 +190,30 @@ fn depth_and_stereo_drives_are_scored_with_labels_or_without() {
 }
 
 #[test]
+fn feature_images_are_scored_at_their_labels_size_and_must_keep_their_depth() {
+    let folder = drive();
+    let write_features = |frame: usize, depth: usize| {
+        let header = format!("{{'descr': '|u1', 'fortran_order': False, 'shape': (30, 48, {depth})}}");
+        let cells = scene(frame).0.resized(48, 30).into_pixels();
+        let values: Vec<u8> = cells.iter().flat_map(|cell| cell[..depth].to_vec()).collect();
+        let file = [b"\x93NUMPY\x01\x00\x76\x00", format!("{header:117}\n").as_bytes(), &values].concat();
+        write(folder.path(), &format!("images/{frame}.npy"), file);
+    };
+    fs::remove_dir_all(folder.path().join("images")).unwrap();
+    (0..4).for_each(|frame| write_features(frame, 3));
+    let results = run(folder.path(), &[Suite::Methods]).unwrap();
+    assert!(row(&results, Visit::Second, "Paper method").far_error.unwrap() < 5.0);
+    assert!(row(&results, Visit::Second, "Gaussian SVM per image").far_error.unwrap() < 30.0);
+
+    write_features(3, 2);
+    let error = run(folder.path(), &[Suite::Methods]).err().unwrap().to_string();
+    assert!(
+        error.ends_with("3.npy: expected 3 features like the first frame, but found 2 features"),
+        "{error}"
+    );
+}
+
+#[test]
 fn the_report_stands_alone_and_a_drives_name_stays_text() {
     let folder = tempfile::tempdir().unwrap();
     ["=1+1", "<script>x"].iter().for_each(|name| write_drive(&folder.path().join(name)));

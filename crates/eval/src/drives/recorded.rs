@@ -11,6 +11,8 @@ use super::{Frame, Overrides, Truth, split};
 pub(super) struct Recorded {
     files: files::Drive,
     scale: Option<f32>,
+    /// Of the first frame. A model meets only frames of its own kind, so all must match.
+    kind: String,
 }
 
 impl Recorded {
@@ -49,7 +51,8 @@ impl Recorded {
         for companions in companions.into_iter().flatten() {
             files.images.iter().try_for_each(|image| companions.of(image).map(drop))?;
         }
-        Ok(Some(Self { files, scale: overrides.scale }))
+        let kind = kind(&appearance(&files.images[0])?);
+        Ok(Some(Self { files, scale: overrides.scale, kind }))
     }
 
     pub fn frames(&self) -> usize {
@@ -67,6 +70,11 @@ impl Recorded {
     pub fn frame(&self, index: usize, params: &Params) -> Result<Frame, FileError> {
         let image = &self.files.images[index];
         let appearance = appearance(image)?;
+        if kind(&appearance) != self.kind {
+            let problem =
+                format!("expected {} like the first frame, but found {}", self.kind, kind(&appearance));
+            return Err(FileError::new(image, problem));
+        }
         let sensors = self.sensors(image, &appearance, params)?;
         let truth = match companion(&self.files.labels, image)? {
             Some(path) => covering(path, &appearance, files::read_labels(path, &self.files.classes)?)?,
@@ -170,6 +178,13 @@ fn covering<T: Copy>(
         .require_covered_by(raster.size())
         .map(|()| raster)
         .map_err(|problem| FileError::new(path, problem))
+}
+
+fn kind(appearance: &Appearance) -> String {
+    match appearance {
+        Appearance::Colour(_) => "a picture".into(),
+        Appearance::Features(grid) => format!("{} features", grid.depth),
+    }
 }
 
 fn appearance(path: &Path) -> Result<Appearance<'static>, FileError> {

@@ -58,9 +58,12 @@ impl Paper {
     /// The error names the parameter, with the expected and found values.
     pub fn new(params: Params) -> Result<Self, String> {
         params.check()?;
-        Ok(Self { window: Window::of(&params), params, rules: Rules::default() })
+        let rules =
+            Rules { combination: params.combination, min_score: params.min_voter_score, kept_weights: None };
+        Ok(Self { window: Window::of(&params), params, rules })
     }
 
+    /// These rules take the place of those in the parameters.
     pub fn with_rules(self, rules: Rules) -> Self {
         Self { rules, ..self }
     }
@@ -78,9 +81,7 @@ impl Paper {
         voters: &[Voter<Model>],
         priors: Option<&[f32]>,
     ) -> Confidence {
-        let passes = |voter: &&Voter<Model>| {
-            voter.score.zip(self.rules.min_score).is_none_or(|(score, min)| score >= min)
-        };
+        let passes = |voter: &&Voter<Model>| voter.score.is_none_or(|score| score >= self.rules.min_score);
         let voters = &voters[..voters.iter().take_while(passes).count().max(1).min(voters.len())];
         let fold = self.rules.combination.fold(voters, priors, self.params.scored_points);
         let mut models: Vec<&Model> = voters.iter().map(|voter| voter.model).collect();

@@ -1,5 +1,6 @@
 use serde::{Deserialize, Serialize};
 
+use super::Combination;
 use crate::limits::within;
 
 pub(super) const MAX_BINS: usize = 16;
@@ -22,6 +23,9 @@ pub struct Params {
     pub svm_c: f64,
     /// A frame is learned when the best stored model scores less. An abstaining model scores 0.5.
     pub learn_below_score: f32,
+    /// Chosen models that score less have no say, unless all do; then the best answers alone.
+    pub min_voter_score: f32,
+    pub combination: Combination,
     /// Picks the random samples. Only an evaluation needs more than one.
     #[serde(skip)]
     pub seed: u64,
@@ -37,6 +41,8 @@ impl Default for Params {
             scored_points: 100,
             svm_c: 1.0,
             learn_below_score: 0.8,
+            min_voter_score: 0.0,
+            combination: Combination::NonZeroMean,
             seed: 0,
         }
     }
@@ -58,6 +64,7 @@ impl Params {
         within("examples_per_class", self.examples_per_class, 8..=1000)?;
         within("svm_c", self.svm_c, 0.001..=100.0)?;
         within("scored_points", self.scored_points, 1..=10_000)?;
+        within("min_voter_score", self.min_voter_score, 0.0..=1.0)?;
         within("learn_below_score", self.learn_below_score, 0.0..=1.0)
     }
 }

@@ -1,5 +1,7 @@
 //! The alternatives that the papers name (Procopio et al., II-E, IV-A and V), as rules over one kernel.
 
+use serde::{Deserialize, Serialize};
+
 use super::fold::{Fold, Say};
 use super::model::Model;
 use crate::Voter;
@@ -8,13 +10,15 @@ use crate::Voter;
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Rules {
     pub combination: Combination,
-    /// Voters that score less are left out, unless all do; then the best answers alone.
-    pub min_score: Option<f32>,
+    /// As [`Params::min_voter_score`](super::Params).
+    pub min_score: f32,
     /// Learns sparse models, with at most this many weights that are not zero.
     pub kept_weights: Option<usize>,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+/// Settings can name only those that have been measured to win somewhere.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
 pub enum Combination {
     /// The paper's: the mean of the outputs that are not zero.
     #[default]
@@ -22,12 +26,15 @@ pub enum Combination {
     /// The most confident model decides.
     Maximum,
     /// Outputs count by the size of their log-odds, so the very high and very low dominate.
+    #[serde(skip)]
     LogOdds,
     /// Models count by their score.
+    #[serde(skip)]
     ByScore,
     /// Models count by their likelihood: each scored point is a trial, and the score its chance.
     Bayesian,
     /// The share of the bare SVMs on each side, without their histograms.
+    #[serde(skip)]
     SvmVote,
 }
 

@@ -211,6 +211,39 @@ fn every_combination_separates_the_stripes_alike_at_every_level_and_on_any_cores
 }
 
 #[test]
+fn settings_can_leave_out_poor_voters_and_name_only_the_offered_combinations() {
+    let (image, models) = (striped_image(60, 20, 1), colour_models(&paper(), 6));
+    let with = |settings: &str| Paper::new(toml::from_str(settings).unwrap()).unwrap();
+    // The voters score 0.80, 0.79 and so on.
+    for (settings, voting) in [("min_voter_score = 0.775", 3), ("min_voter_score = 0.9", 1)] {
+        let expected = evaluate(&paper(), &image, &models[..voting], Cpu::best());
+        assert!(evaluate(&with(settings), &image, &models, Cpu::best()) == expected, "{settings}");
+    }
+    let found = evaluate(&with("combination = 'maximum'"), &image, &models, Cpu::best());
+    for (index, &ground) in found.ground.pixels().iter().enumerate() {
+        let each = models.iter().map(|model| plain_densities(paper().window, &image, model, index)[0]);
+        assert_eq!(Some(ground), each.max());
+    }
+    assert!(toml::from_str::<Params>("combination = 'svm-vote'").is_err());
+}
+
+#[test]
+fn weighted_means_equal_the_plain_twin() {
+    let (image, models) = (striped_image(60, 20, 1), colour_models(&paper(), 6));
+    let by_score = paper().with_rules(Rules { combination: Combination::ByScore, ..Rules::default() });
+    let found = evaluate(&by_score, &image, &models, Cpu::best());
+    for (index, &obstacle) in found.obstacle.pixels().iter().enumerate() {
+        let (mut sum, mut weight) = (0.0, 1e-9);
+        for (n, model) in models.iter().enumerate() {
+            let density = f32::from(plain_densities(paper().window, &image, model, index)[1]);
+            let score = if density > 0.0 { 0.8 - 0.01 * n as f32 } else { 0.0 };
+            (sum, weight) = (sum + score * density, weight + score);
+        }
+        assert!((f32::from(obstacle) - sum / weight).abs() < 0.51);
+    }
+}
+
+#[test]
 fn one_pixel_in_thousands_keeps_its_density() {
     let flat = |x| if truth(x, 100) == GROUND { [20, 120, 20] } else { [230, 20, 230] };
     let image = Appearance::Colour(Raster::from_fn(200, 100, |x, _| flat(x)));
@@ -274,13 +307,12 @@ fn damaged_models_are_refused_or_harmless() {
 
 #[test]
 fn a_model_covers_another_of_the_same_terrain_only() {
-    let labels = lower_half(200, 100, 20);
-    let swapped = labels.map(|label| [UNKNOWN, OBSTACLE, GROUND][usize::from(label)]);
     let again = Paper::new(Params { seed: 1, ..Params::default() }).unwrap();
-    let grid = |offset| striped_grid((200, 100), 3, Some(offset), 1.0, 1);
-    for (here, elsewhere) in
-        [(striped_image(200, 100, 1), striped_image(200, 100, 2)), (grid(0.0), grid(9.0))]
-    {
+    let (image, grid) =
+        (|seed| striped_image(200, 100, seed), |offset| striped_grid((200, 100), 3, Some(offset), 1.0, 1));
+    for (here, elsewhere, stripe) in [(image(1), image(2), 20), (grid(0.0), grid(9.0), 4)] {
+        let labels = lower_half(200, 100, stripe);
+        let swapped = labels.map(|label| [UNKNOWN, OBSTACLE, GROUND][usize::from(label)]);
         let model = learn(&paper(), &here, &labels).unwrap();
         assert!(model.covers(&learn(&again, &here, &labels).unwrap()));
         assert!(!model.covers(&learn(&paper(), &here, &swapped).unwrap()));
