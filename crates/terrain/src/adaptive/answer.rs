@@ -8,8 +8,8 @@ use super::model::Model;
 use super::recognition::Recognition;
 use super::study::Study;
 use super::verdict::Verdict;
-use super::view::{Lesson, View, least_cells};
-use crate::{GROUND, UNKNOWN, Voter};
+use super::view::{View, least_cells};
+use crate::{OBSTACLE, Voter};
 
 /// More voters than this change nothing but the cost.
 const MOST_VOTERS: usize = 64;
@@ -17,8 +17,6 @@ const MOST_VOTERS: usize = 64;
 const OWN_VOTES: f32 = 2.0;
 /// Like ground can lie before woods or before bare hills, and weights from one mislead on the other.
 const BACKDROP_WEIGHT: f32 = 8.0;
-/// The share of the final weights that comes from fitting this frame to the voters' boundary.
-const REFIT_SHARE: f32 = 0.5;
 /// Remembered ground may begin this share of the image's height above the expected middle.
 const RECALL_MARGIN: f32 = 0.05;
 
@@ -31,50 +29,42 @@ pub fn answer(view: &View, voters: &[Voter<Model>]) -> Verdict {
     let known = Recognition::new(planes, view.near(), &classes, level);
 
     let stand_in;
-    let (lesson, own_votes) = match view.lesson() {
-        Some(own) => (own, OWN_VOTES),
+    let study = match view.lesson() {
+        Some(own) => &own.study,
         None => {
-            stand_in = lesson_from_memory(view, &known, trusted.first().unwrap_or(&&voters[0]).model);
-            (&stand_in, f32::MIN_POSITIVE)
+            stand_in = study_from_memory(view, &known, trusted.first().unwrap_or(&&voters[0]).model);
+            &stand_in
         }
     };
-    let extent = lesson.extent.steadied(trusted.iter().map(|voter| voter.model.extent));
+    let extent = study.extent.steadied(trusted.iter().map(|voter| voter.model.extent));
     let mut labels = view.labels.clone();
     let first_row = (extent.middle().unwrap_or(0.0) - RECALL_MARGIN) * planes.height as f32;
     known.recall_ground(&mut labels, planes.width, first_row as usize);
 
-    let vote = |voter: &Voter<Model>| {
-        voter.score.unwrap_or(1.0) * exp(-BACKDROP_WEIGHT * lesson.backdrop.distance(&voter.model.backdrop))
-    };
-    let votes = trusted.iter().map(|voter| (&*voter.model.weights, vote(voter)));
-    let mut weights = weighted_mean(votes.chain([(&*lesson.weights, own_votes)]), lesson.weights.len());
-    let (study, mut refitted) = (&lesson.study, lesson.weights.clone());
-    lesson.regression.refine(&mut refitted, &study.chances(Some(&study.sums(&weights)), &labels, extent));
-    update(&mut weights, &refitted, |pooled, own| pooled + REFIT_SHARE * (own - pooled));
-
-    let sums = study.sums(&weights);
+    let votes = trusted.iter().map(|Voter { model, score }| {
+        let likeness = exp(-BACKDROP_WEIGHT * study.backdrop.distance(&model.backdrop));
+        (&*model.weights, score.unwrap_or(1.0) * likeness)
+    });
+    let own_vote = view.lesson().map(|own| (&*own.weights, OWN_VOTES));
+    let sums = study.sums(&weighted_mean(votes.chain(own_vote), voters[0].model.weights.len()));
     let chances = study.chances(Some(&sums), &labels, extent);
     dispatch!(level, _ => Verdict::new(&chances, &sums, &known, planes.width))
 }
 
 /// With no labelled ground, what memory recognises where the near field used to be stands in for it.
-fn lesson_from_memory(view: &View, known: &Recognition, best: &Model) -> Lesson {
-    let (planes, near) = (&view.cells.planes, best.extent.near);
-    let mut labels = view.labels.clone();
-    let first = (near.top * planes.height as f32) as usize * planes.width;
-    for (cell, label) in labels.iter_mut().enumerate().skip(first).filter(|(_, label)| **label == UNKNOWN) {
-        *label = known.guess(cell);
-    }
-    let ground: Vec<usize> = (0..labels.len()).filter(|&cell| labels[cell] == GROUND).collect();
-    let look = (ground.len() >= least_cells(&view.cells)).then(|| Look::of(&view.cells, &thinned(&ground)));
-    let study =
-        Study::new(&view.cells, look.as_ref().unwrap_or(&best.ground.whole).means(), &ground, view.cpu.level);
-
-    Lesson::new(&view.cells, study, &labels, near, view.horizon.or(best.extent.horizon))
+fn study_from_memory(view: &View, known: &Recognition, best: &Model) -> Study {
+    let (cells, near) = (&view.cells, best.extent.near);
+    let first = (near.top * cells.planes.height as f32) as usize * cells.planes.width;
+    let is_ground = |&cell: &usize| view.labels[cell] != OBSTACLE && known.is_clearly_ground(cell);
+    let ground: Vec<usize> = (first..view.labels.len()).filter(is_ground).collect();
+    let look = (ground.len() >= least_cells(cells)).then(|| Look::of(cells, &thinned(&ground)));
+    let horizon = view.horizon.or(best.extent.horizon);
+    Study::new(cells, look.as_ref().unwrap_or(&best.ground.whole), &ground, near, horizon, view.cpu.level)
 }
 
+/// All zeros if there are no votes.
 fn weighted_mean<'a>(votes: impl Iterator<Item = (&'a [f32], f32)>, length: usize) -> Vec<f32> {
-    let (mut sums, mut total) = (vec![0.0; length], 0.0);
+    let (mut sums, mut total) = (vec![0.0; length], f32::MIN_POSITIVE);
     for (weights, vote) in votes {
         update(&mut sums, weights, |sum, weight| sum + vote * weight);
         total += vote;

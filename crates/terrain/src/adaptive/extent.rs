@@ -9,7 +9,7 @@ use crate::{GROUND, Raster};
 /// With a horizon: the share of the way up to it, from the near field, at which half the ground has ended.
 const TOWARD_HORIZON: f32 = 0.65;
 /// Without one: the same, in heights of the labelled band. Both heights grow with the camera's focal
-/// length and its height above the ground, so their ratio depends on neither.
+/// length and its height above the ground, so their ratio depends only on the band's ranges.
 const BEYOND_BAND: f32 = 0.37;
 /// The image's own change of look overrules that guess as they come to differ by this much.
 const DOUBT_FROM: f32 = 0.13;
@@ -22,7 +22,9 @@ const LEAST_CHANGE: f32 = 0.03;
 const CHANCE_CHANGE: f32 = 48.0;
 /// The rows of the near field that are searched with the rest, to anchor the lowest layer.
 const ANCHOR: f32 = 0.025;
+/// Near fields whose tops differ by less were seen from a like mounting.
 const SAME_MOUNT: f32 = 0.05;
+/// The search is quadratic in rows, so more than this are merged.
 const MOST_ROWS: usize = 128;
 
 /// The rows in which ground is labelled.

@@ -81,9 +81,9 @@ impl Method for Adaptive {
         Ok(Model {
             ground: ground.clone(),
             obstacle: view.obstacle.clone(),
-            backdrop: lesson.backdrop.clone(),
+            backdrop: lesson.study.backdrop.clone(),
             weights: lesson.weights.clone(),
-            extent: lesson.extent,
+            extent: lesson.study.extent,
         })
     }
 

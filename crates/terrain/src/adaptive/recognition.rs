@@ -6,7 +6,7 @@ use super::class::{Class, Classes};
 
 use super::look::{Look, lower_strangeness};
 use super::planes::Planes;
-use crate::{GROUND, OBSTACLE, UNKNOWN};
+use crate::{GROUND, UNKNOWN};
 
 /// A cell stranger than this to a look is not that terrain.
 pub const NOVEL: f32 = 1.9;
@@ -17,7 +17,7 @@ const CONTESTED: f32 = 0.008;
 /// Looks nearer than this recognise the same cells.
 const REPEAT: f32 = 0.1;
 const NEVER_SEEN: f32 = 100.0;
-/// In strangeness.
+/// How much less strange to ground than to any obstacle a cell must be to stand in for a label.
 const CLEAR_LEAD: f32 = 0.3;
 
 /// Each cell's strangeness to the nearest look of each kind.
@@ -71,14 +71,8 @@ impl Recognition {
         }
     }
 
-    /// The class, if any, that a cell is clearly most like.
-    pub fn guess(&self, cell: usize) -> u8 {
-        let leads = |one: f32, other: f32| one < (other - CLEAR_LEAD).min(NOVEL);
-        match (self.ground[cell], self.obstacle[cell]) {
-            (ground, obstacle) if leads(ground, obstacle) => GROUND,
-            (ground, obstacle) if leads(obstacle, ground) => OBSTACLE,
-            _ => UNKNOWN,
-        }
+    pub fn is_clearly_ground(&self, cell: usize) -> bool {
+        self.ground[cell] < (self.obstacle[cell] - CLEAR_LEAD).min(NOVEL)
     }
 }
 

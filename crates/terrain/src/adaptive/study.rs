@@ -7,6 +7,7 @@ use super::cells::Cells;
 use super::extent::{Band, Extent};
 use super::fit::Regression;
 use super::lanes::{at_most, exp, sigmoid, update, update2, within};
+use super::look::{Look, thinned};
 use super::planes::Planes;
 use super::terms::{self, LEADING, SMOOTHED};
 use crate::{GROUND, UNKNOWN};
@@ -14,6 +15,7 @@ use crate::{GROUND, UNKNOWN};
 /// Evidence is in log odds for a cell of a grid this tall, and scaled for any other.
 const ROWS: f32 = 72.0;
 const LABEL_EVIDENCE: f32 = 3.0;
+/// For each unit of the classifier's sum, up to the largest.
 const LOOK_EVIDENCE: f32 = 0.7;
 const LARGEST_SUM: f32 = 1.5;
 const EDGE_EVIDENCE: f32 = 0.3;
@@ -23,46 +25,61 @@ const RISE_EVIDENCE: f32 = 1.1;
 const MOST_FOR_LYING_LOW: f32 = 0.35;
 /// Nothing that rises above this is ground.
 const CEILING: f32 = 0.33;
+/// Cells above the ceiling teach little: sky is easy, and there is much of it.
 const CEILING_WEIGHT: f32 = 0.15;
 /// Labelled cells count less the farther they lie below the far field, which they resemble less.
 const NEAR_FADE: f32 = 0.185;
+/// For each row that the boundary moves between columns, on a grid 64 wide.
 const CLIMB_COST: f32 = 0.9;
-
 /// The dimensions that are searched for the end of the ground.
 const SEARCHED_DEPTH: usize = 64;
+/// A third round gains nothing.
 const ROUNDS: usize = 2;
 
 pub struct Study {
-    pub terms: Planes,
+    /// By this frame alone.
+    pub extent: Extent,
+    /// Everything just above the near field, in a band as tall as it.
+    pub backdrop: Look,
+    terms: Planes,
     edges: Vec<f32>,
-    depth: usize,
     level: Level,
 }
 
 impl Study {
-    pub fn new(cells: &Cells, reference: &[f32], ground: &[usize], level: Level) -> Self {
-        dispatch!(level, _ => {
-            let (terms, depth) = (terms::expand(cells, reference, ground), cells.planes.depth());
-            Self { edges: edges(&terms, depth.min(LEADING)), terms, depth, level }
-        })
-    }
+    /// `ground` lists the near ground's cells in order, and `reference` is their look.
+    pub fn new(
+        cells: &Cells,
+        reference: &Look,
+        ground: &[usize],
+        near: Band,
+        horizon: Option<f32>,
+        level: Level,
+    ) -> Self {
+        let depth = cells.planes.depth();
+        let terms = dispatch!(level, _ => terms::expand(cells, reference.means(), ground));
+        let edges = dispatch!(level, _ => edges(&terms, depth.min(LEADING)));
 
-    pub fn extent(&self, near: Band, horizon: Option<f32>) -> Extent {
-        let smooth = self.terms.iter().skip(self.depth).take(self.depth.min(SMOOTHED));
-        let deeper = self.terms.iter().take(self.depth.min(SEARCHED_DEPTH)).skip(SMOOTHED);
-        Extent::of(&smooth.chain(deeper).collect::<Vec<_>>(), self.terms.width, near, horizon)
+        let smooth = terms.iter().skip(depth).take(depth.min(SMOOTHED));
+        let deeper = terms.iter().take(depth.min(SEARCHED_DEPTH)).skip(SMOOTHED);
+        let extent = Extent::of(&smooth.chain(deeper).collect::<Vec<_>>(), terms.width, near, horizon);
+
+        let cell = |row: f32| (row * terms.cells() as f32) as usize;
+        let first = cell(near.top - (near.bottom - near.top)).min(terms.cells() - 1);
+        let above: Vec<usize> = (first..cell(near.top).max(first + 1)).collect();
+        Self { extent, backdrop: Look::of(cells, &thinned(&above)), terms, edges, level }
     }
 
     /// Learns from the labels and from the far field, which it labels itself: at first by height alone,
     /// then by the boundary that the last weights give.
-    pub fn teach(&self, labels: &[u8], extent: Extent) -> (Regression, Box<[f32]>) {
-        let regression = Regression::new(&self.terms, &self.cell_weights(labels, extent), self.level);
+    pub fn teach(&self, labels: &[u8]) -> Box<[f32]> {
+        let regression = Regression::new(&self.terms, &self.cell_weights(labels), self.level);
         let mut weights: Box<[f32]> = vec![0.0; self.terms.depth() + 1].into();
         for round in 0..ROUNDS {
             let sums = (round > 0).then(|| self.sums(&weights));
-            regression.refine(&mut weights, &self.chances(sums.as_deref(), labels, extent));
+            regression.refine(&mut weights, &self.chances(sums.as_deref(), labels, self.extent));
         }
-        (regression, weights)
+        weights
     }
 
     pub fn sums(&self, weights: &[f32]) -> Vec<f32> {
@@ -103,8 +120,8 @@ impl Study {
         values
     }
 
-    fn cell_weights(&self, labels: &[u8], extent: Extent) -> Vec<f32> {
-        let (width, height) = (self.terms.width, self.terms.height);
+    fn cell_weights(&self, labels: &[u8]) -> Vec<f32> {
+        let (width, height, extent) = (self.terms.width, self.terms.height, self.extent);
         let mut weights = vec![0.0; labels.len()];
         for (y, (weights, labels)) in
             weights.chunks_exact_mut(width).zip(labels.chunks_exact(width)).enumerate()

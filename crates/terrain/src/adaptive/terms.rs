@@ -9,6 +9,7 @@ use super::planes::{Planes, blur};
 pub const SMOOTHED: usize = 8;
 /// The leading dimensions: for a colour image, its colour and contrast.
 pub const LEADING: usize = 4;
+/// The dimensions whose products let the classifier curve.
 const MULTIPLIED: usize = 5;
 /// No deviation counts for more than this many units.
 const SATURATION: f32 = 4.0;

@@ -5,17 +5,16 @@ use super::recognition::{NOVEL, Recognition, TYPICAL};
 
 /// The boundary's log odds are overconfident, since neighbouring cells are not independent.
 const SUREST: f32 = 2.5;
-
 /// Below the boundary, a cell is still not ground if it is novel, if it is this much more like a
 /// remembered obstacle than like any ground...
 const REMEMBERED_LEAD: f32 = 0.6;
 /// ...or if the classifier and its likeness to the near classes together favour ground by less than this.
 const LEAST_LEAD: f32 = 0.15;
+/// Log odds for each unit by which a cell passes or fails those three tests.
 const EXCEPTION_EVIDENCE: f32 = 8.0;
 /// A cell that overrules the boundary does so with these log odds at most.
 const SUREST_EXCEPTION: f32 = 1.0;
 /// What looks like ground but lies beyond the boundary is at most this surely an obstacle.
-
 const BEYOND: f32 = 0.45;
 /// The loser's share of the winner's confidence on terrain taught as both.
 const CONFLICT: f32 = 0.9;

@@ -4,9 +4,7 @@ use fearless_simd::dispatch;
 
 use super::cells::Cells;
 use super::class::{Class, Classes};
-use super::extent::{Band, Extent};
-use super::fit::Regression;
-use super::look::{Look, thinned};
+use super::extent::Band;
 use super::study::Study;
 use crate::samples::labels_on_grid;
 use crate::{Cpu, GROUND, OBSTACLE, Scene, UNKNOWN};
@@ -31,21 +29,7 @@ pub struct View {
 /// What the frame teaches with no help from memory.
 pub(super) struct Lesson {
     pub study: Study,
-    pub extent: Extent,
-    pub backdrop: Look,
-    pub regression: Regression,
     pub weights: Box<[f32]>,
-}
-
-impl Lesson {
-    pub fn new(cells: &Cells, study: Study, labels: &[u8], near: Band, horizon: Option<f32>) -> Self {
-        let extent = study.extent(near, horizon);
-        let (regression, weights) = study.teach(labels, extent);
-        let cell = |row: f32| (row.max(0.0) * labels.len() as f32) as usize;
-        let first = cell(near.top - (near.bottom - near.top)).min(labels.len() - 1);
-        let above: Vec<usize> = (first..cell(near.top).max(first + 1)).collect();
-        Self { backdrop: Look::of(cells, &thinned(&above)), study, extent, regression, weights }
-    }
 }
 
 impl View {
@@ -82,16 +66,13 @@ impl View {
 
     /// `None` with no near ground.
     pub(super) fn lesson(&self) -> Option<&Lesson> {
-        let study = || {
-            let study = Study::new(
-                &self.cells,
-                self.ground.as_ref()?.whole.means(),
-                &self.ground_cells,
-                self.cpu.level,
-            );
-            Some(Lesson::new(&self.cells, study, &self.labels, self.band?, self.horizon))
+        let learn = || {
+            let (ground, near) = (&self.ground.as_ref()?.whole, self.band?);
+            let study =
+                Study::new(&self.cells, ground, &self.ground_cells, near, self.horizon, self.cpu.level);
+            Some(Lesson { weights: study.teach(&self.labels), study })
         };
-        self.lesson.get_or_init(study).as_ref()
+        self.lesson.get_or_init(learn).as_ref()
     }
 }
 
