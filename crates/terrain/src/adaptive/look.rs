@@ -40,9 +40,9 @@ impl Look {
         &self.0[self.0.len() / 2..]
     }
 
-    /// The dimension that varies most, and its spread in units.
+    /// The dimension that varies most, and by how many times its least spread.
     pub fn widest(&self, cells: &Cells) -> (usize, f32) {
-        let spreads = self.spreads().iter().zip(&cells.units).map(|(spread, unit)| spread / unit);
+        let spreads = self.spreads().iter().zip(&cells.least_spreads).map(|(spread, least)| spread / least);
         spreads.enumerate().max_by(|a, b| a.1.total_cmp(&b.1)).unwrap_or_default()
     }
 
