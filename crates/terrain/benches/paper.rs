@@ -40,7 +40,9 @@ fn memory(paper: &Paper, scene: &Scene, models: u32) -> Memory {
     let (mut memory, mut rng) = (Memory::default(), Rng::with_seed(2));
     for _ in 0..models {
         rng.fill(&mut body.last_chunk_mut::<35>().unwrap()[..30]);
-        memory.insert(Known::encode(paper.space_of(scene), postcard::from_bytes::<Model>(&body).unwrap()).0);
+        memory.insert(
+            Known::encode(paper.space_of(scene.appearance), postcard::from_bytes::<Model>(&body).unwrap()).0,
+        );
     }
     memory
 }

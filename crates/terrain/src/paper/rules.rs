@@ -38,13 +38,16 @@ pub enum Combination {
     SvmVote,
 }
 
+/// How much an output counts, by its own value.
+type Trust = fn(u8) -> u8;
+
 impl Combination {
     /// `priors` are further weights, one for each voter.
     pub(super) fn fold(self, voters: &[Voter<Model>], priors: Option<&[f32]>, scored_points: usize) -> Fold {
         let score = |voter: &Voter<Model>| voter.score.unwrap_or(1.0).max(1e-3);
         let best = voters.iter().map(score).fold(0.0, f32::max);
-        let recognises: fn(u8) -> u8 = |density| density.min(1);
-        let (weight, trust): (&dyn Fn(f32) -> f32, fn(u8) -> u8) = match self {
+        let recognises: Trust = |density| density.min(1);
+        let (weight, trust): (&dyn Fn(f32) -> f32, Trust) = match self {
             Self::NonZeroMean if priors.is_none() => return Fold::NonZeroMean,
             Self::Maximum => return Fold::Maximum,
             Self::NonZeroMean => (&|_| 1.0, recognises),
