@@ -75,6 +75,12 @@ pub async fn run(args: Args, out: Output) -> anyhow::Result<()> {
     };
     std::fs::create_dir_all(&args.out).with_context(|| args.out.display().to_string())?;
 
+    let folder_of = |image: &Path| Some(image.canonicalize().ok()?.parent()?.to_owned());
+    ensure!(
+        frames.drive.images.first().and_then(|image| folder_of(image)) != Some(args.out.canonicalize()?),
+        "--out is the images' own folder, where the results would later be taken for images"
+    );
+
     let mut stream = args.remote.client()?.stream();
     // One reply's pictures are written while the server works on the next frame.
     let mut writing: Option<JoinHandle<anyhow::Result<()>>> = None;

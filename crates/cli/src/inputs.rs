@@ -99,7 +99,10 @@ impl Inputs {
             match Drive::open(path)? {
                 Some(drive) if self.images.len() == 1 => return Ok(drive),
                 Some(_) => bail!("{} is a drive: give it alone", path.display()),
-                None => images.extend(farfield_files::frames_in(path)?),
+                None => images.extend(
+                    farfield_files::frames_in(path)
+                        .context("expected a folder of images, or one drive's folder")?,
+                ),
             }
         }
         Ok(Drive { images, ..Drive::default() })
@@ -114,7 +117,7 @@ impl Frames {
         out: Output,
         mut send: impl AsyncFnMut(&Path, proto::Frame) -> anyhow::Result<(serde_json::Value, String)>,
     ) -> anyhow::Result<()> {
-        let (total, mut failed) = (self.drive.images.len(), 0);
+        let (total, mut failed, mut declined) = (self.drive.images.len(), 0, 0);
         let progress = output::progress(total);
         // The next frame is read while the server works on this one.
         let (sender, mut loaded) = tokio::sync::mpsc::channel(1);
@@ -140,17 +143,30 @@ impl Frames {
             if total == 1 {
                 return Err(error);
             }
-            failed += 1;
+            // Any drive has frames with nothing to teach.
+            let is_declined = refusal(&error).is_some_and(|(code, _)| code == Code::FailedPrecondition);
+            let (count, word) = if is_declined { (&mut declined, "skipped") } else { (&mut failed, "error") };
+            *count += 1;
             progress.inc(1);
-            progress.suspend(|| eprintln!("error: {error:#}"));
+            progress.suspend(|| eprintln!("{word}: {error:#}"));
         }
         reader.await?;
         ensure!(failed == 0, "{failed} of {total} frames failed");
+        ensure!(declined < total, "none of the {total} frames taught a model");
         Ok(())
     }
 }
 
+fn refusal(error: &anyhow::Error) -> Option<(Code, &str)> {
+    match error.downcast_ref()? {
+        farfield_client::Error::Refused { code, message } => Some((*code, message)),
+        _ => None,
+    }
+}
+
 fn is_about_one_frame(error: &anyhow::Error) -> bool {
-    let code = error.downcast_ref().map(farfield_client::Error::code);
-    matches!(code, Some(Code::InvalidArgument | Code::FailedPrecondition))
+    refusal(error).is_some_and(|(code, message)| match code {
+        Code::InvalidArgument => message.starts_with("frame.") || message.starts_with("the request"),
+        code => code == Code::FailedPrecondition,
+    })
 }

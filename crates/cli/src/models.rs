@@ -22,7 +22,7 @@ pub enum Command {
         #[command(flatten)]
         place: Place,
     },
-    /// Delete models, by id or by filter, for good and on every node
+    /// Delete models for good, on every node; a filter finds those that this node holds now
     Delete {
         #[arg(value_name = "ID", conflicts_with = "Filter")]
         ids: Vec<String>,
@@ -84,9 +84,11 @@ impl From<Filter> for proto::ModelFilter {
     }
 }
 
-fn unix_ms(text: &str) -> Result<i64, jiff::Error> {
-    let local = |_| Ok(text.parse::<jiff::civil::DateTime>()?.to_zoned(TimeZone::system())?.timestamp());
-    text.parse::<Timestamp>().or_else(local).map(Timestamp::as_millisecond)
+fn unix_ms(text: &str) -> anyhow::Result<i64> {
+    let local =
+        |_| text.parse::<jiff::civil::DateTime>()?.to_zoned(TimeZone::system()).map(|at| at.timestamp());
+    let time = text.parse::<Timestamp>().or_else(local);
+    Ok(time.context("expected a time such as 2027-03-01 or \"2027-03-01 14:30\"")?.as_millisecond())
 }
 
 pub async fn run(command: Command, out: Output) -> anyhow::Result<()> {

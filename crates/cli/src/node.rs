@@ -1,5 +1,6 @@
 //! Commands that look after a running node.
 
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
@@ -87,11 +88,24 @@ pub async fn export(ExportArgs { file, memories, remote }: ExportArgs, out: Outp
     // An export that fails must not cost the previous backup.
     let partial = tempfile::NamedTempFile::new_in(folder).context(name.clone())?;
     let writer = tokio::fs::File::from_std(partial.reopen()?);
-    let bytes = remote.client()?.export_models(proto::ExportModelsRequest { memories }, writer).await?;
+    let client = remote.client()?;
+    let bytes = tokio::select! {
+        bytes = client.export_models(proto::ExportModelsRequest { memories }, writer) => bytes?,
+        () = crate::serve::stop_signal()? => anyhow::bail!("stopped, and {name} is as it was"),
+    };
+    if file.exists() {
+        let (old, new) = (first_bytes(&file)?, first_bytes(partial.path())?);
+        ensure!(old.is_empty() || old == new, "{name} exists and is not an export, so it is left alone");
+    }
     partial.as_file().sync_all().context(name.clone())?;
     partial.persist(&file).context(name.clone())?;
     std::fs::File::open(folder)?.sync_all()?;
     out.print(&json!({"file": name, "bytes": bytes}), format!("wrote {bytes} bytes to {name}"))
+}
+
+fn first_bytes(path: &Path) -> std::io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    std::fs::File::open(path)?.take(8).read_to_end(&mut bytes).map(|_| bytes)
 }
 
 pub async fn import(ImportArgs { file, into, from, remote }: ImportArgs, out: Output) -> anyhow::Result<()> {

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use farfield_server::{AccessFolder, Flags, Grants, RobotName, Server, Settings};
 use serde_json::json;
 use tokio::signal::unix::{SignalKind, signal};
-use tracing_subscriber::EnvFilter;
+use tracing_subscriber::filter::{EnvFilter, LevelFilter};
 
 use crate::output::Output;
 
@@ -38,16 +38,16 @@ pub struct SecureArgs {
     #[arg(long)]
     robot: RobotName,
     /// A name or address at which robots will reach this node; may be repeated
-    #[arg(long = "host", value_name = "HOST")]
+    #[arg(long = "host", value_name = "HOST", value_delimiter = ',')]
     hosts: Vec<String>,
     /// May classify with this memory ('*' for all); may be repeated
-    #[arg(long, value_name = "MEMORY")]
+    #[arg(long, value_name = "MEMORY", value_delimiter = ',')]
     read: Vec<String>,
     /// May also add models to it [default, if no right is given: '*']
-    #[arg(long, value_name = "MEMORY")]
+    #[arg(long, value_name = "MEMORY", value_delimiter = ',')]
     teach: Vec<String>,
     /// May also delete, prune, pause, export and import
-    #[arg(long, value_name = "MEMORY")]
+    #[arg(long, value_name = "MEMORY", value_delimiter = ',')]
     admin: Vec<String>,
     #[command(flatten)]
     home: Home,
@@ -74,6 +74,10 @@ impl Home {
 
 pub async fn run(Args { listen, fleet, home }: Args) -> anyhow::Result<()> {
     let settings = home.settings(Flags { listen, fleet, data_dir: None })?;
+    // The filter would take a mistyped level for a module's name, and log nothing at all.
+    for level in settings.log.split(',').filter(|directive| !directive.contains('=')) {
+        level.trim().parse::<LevelFilter>().map_err(|error| anyhow::anyhow!("log: {level:?}: {error}"))?;
+    }
     let filter = EnvFilter::try_new(&settings.log).map_err(|error| anyhow::anyhow!("log: {error}"))?;
     let colours = std::io::stderr().is_terminal();
     let logs =

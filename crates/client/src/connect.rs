@@ -58,14 +58,17 @@ impl Options {
         }
     }
 
+    pub(crate) fn uses_tls(&self) -> bool {
+        self.ca.is_some() || self.server.starts_with("https://")
+    }
+
     /// A channel that connects on first use, and again whenever the link has broken.
     pub(crate) fn channel(&self) -> Result<Channel, Error> {
         let bad_address =
             || Error::Options(format!("expected a server as host:port, but found {:?}", self.server));
         let (tls, authority) = match self.server.split_once("://") {
-            None => (self.ca.is_some(), self.server.as_str()),
-            Some(("http", authority)) => (self.ca.is_some(), authority),
-            Some(("https", authority)) => (true, authority),
+            None => (self.uses_tls(), self.server.as_str()),
+            Some(("http" | "https", authority)) => (self.uses_tls(), authority),
             Some(_) => return Err(bad_address()),
         };
         let mut endpoint = Endpoint::from_shared(format!("http{}://{authority}", if tls { "s" } else { "" }))
@@ -96,6 +99,9 @@ impl Options {
         let Some(path) = &self.ca else { return Ok(ClientTlsConfig::new().with_native_roots()) };
         let pem =
             std::fs::read(path).map_err(|error| Error::Options(format!("{}: {error}", path.display())))?;
+        if !String::from_utf8_lossy(&pem).contains("BEGIN CERTIFICATE") {
+            return Err(Error::Options(format!("{} holds no PEM certificate", path.display())));
+        }
         Ok(ClientTlsConfig::new().ca_certificate(Certificate::from_pem(pem)))
     }
 

@@ -2,6 +2,8 @@ use std::time::Duration;
 
 use tonic::{Code, Status};
 
+use crate::Options;
+
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     /// The [`Options`](crate::Options) cannot work.
@@ -31,12 +33,20 @@ impl Error {
         }
     }
 
-    pub(crate) fn from_status(status: &Status, server: &str) -> Self {
+    pub(crate) fn from_status(status: &Status, options: &Options) -> Self {
         // Only a status made on this side, from a failed connection, has a cause.
-        match causes(status).last() {
-            Some(cause) => Self::Unreachable { server: server.into(), cause: cause.to_string() },
-            None => Self::Refused { code: status.code(), message: status.message().into() },
-        }
+        let Some(cause) = causes(status).last().map(ToString::to_string) else {
+            return Self::Refused { code: status.code(), message: status.message().into() };
+        };
+        let never_connected = causes(status).any(|cause| cause.is::<tonic::ConnectError>());
+        let hint = match options.uses_tls() {
+            false if !never_connected => " (if it uses TLS, give its certificate as FARFIELD_CA)",
+            true if cause.contains("corrupt message") => {
+                " (it does not seem to use TLS: is FARFIELD_CA set?)"
+            }
+            _ => "",
+        };
+        Self::Unreachable { server: options.server.clone(), cause: cause + hint }
     }
 }
 

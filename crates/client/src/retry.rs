@@ -34,7 +34,7 @@ impl<'a> Patience<'a> {
         self.pause = LONGEST_PAUSE.min(self.pause * 2);
         let limit = self.options.deadline.min(self.options.reconnect_for);
         if !error::may_pass(&status) || self.started.elapsed() + pause >= limit {
-            return Err(Error::from_status(&status, &self.options.server));
+            return Err(Error::from_status(&status, self.options));
         }
         sleep(pause).await;
         Ok(None)
@@ -42,7 +42,7 @@ impl<'a> Patience<'a> {
 
     /// For a step that cannot be repeated.
     pub async fn once<T>(self, call: impl Future<Output = Result<T, Status>>) -> Result<T, Error> {
-        self.in_time(call).await?.map_err(|status| Error::from_status(&status, &self.options.server))
+        self.in_time(call).await?.map_err(|status| Error::from_status(&status, self.options))
     }
 
     async fn in_time<T>(&self, call: impl Future<Output = T>) -> Result<T, Error> {

@@ -98,9 +98,7 @@ impl ClassMap {
                 [Some(Code::Number(level)), u8::try_from(level).ok().map(|grey| Code::Colour([grey; 3]))]
             }),
             // An optimiser turns a grey PNG into a palette of greys, in any order.
-            Coded::Palette { indices, colours }
-                if colours.iter().all(|&c| self.find(by_colour(c)).is_some()) =>
-            {
+            Coded::Palette { indices, colours } if colours.iter().all(|&colour| colour == [colour[0]; 3]) => {
                 let colour = |index| colours.get(usize::from(index)).copied().unwrap_or_default();
                 self.translate(&indices, |index| by_colour(colour(index)))
             }
@@ -162,6 +160,10 @@ mod tests {
     fn a_shuffled_palette_of_greys_is_read_by_its_levels() {
         let image = Coded::Palette { indices: Raster::new(2, 1, vec![0, 1]), colours: vec![[1; 3], [2; 3]] };
         assert_eq!(ClassMap::default().apply(image).unwrap().pixels(), [GROUND, OBSTACLE]);
+        let short: ClassMap = toml::from_str("ground = [1]\nobstacle = [2]").unwrap();
+        let colours = vec![[0; 3], [2; 3], [1; 3]];
+        let image = Coded::Palette { indices: Raster::new(3, 1, vec![0, 1, 2]), colours };
+        assert_eq!(short.apply(image).unwrap().pixels(), [UNKNOWN, OBSTACLE, GROUND]);
     }
 
     #[test]

@@ -39,17 +39,23 @@ pub fn is_jpeg(bytes: &[u8]) -> bool {
     image::guess_format(bytes).is_ok_and(|format| format == image::ImageFormat::Jpeg)
 }
 
-pub fn decode_colour(bytes: &[u8]) -> Result<Raster<'static, Rgb>, CodecError> {
+fn decode(bytes: &[u8]) -> Result<DynamicImage, CodecError> {
     let reader =
         ImageReader::new(Cursor::new(bytes)).with_guessed_format().map_err(image::ImageError::from)?;
     let decoder = reader.into_decoder()?;
-    let (width, height) = check_size(decoder.dimensions().0, decoder.dimensions().1)?;
+    check_size(decoder.dimensions().0, decoder.dimensions().1)?;
     // The decoder paints the missing part of a JPEG grey, which would be learned as terrain.
     let last_marker = bytes.windows(2).rfind(|pair| matches!(pair, [0xFF, 0xDA | 0xD9]));
     if is_jpeg(bytes) && last_marker != Some(&[0xFF, 0xD9]) {
         return Err(CodecError::CutShort);
     }
-    let mut channels = DynamicImage::from_decoder(decoder)?.into_rgb8().into_raw();
+    Ok(DynamicImage::from_decoder(decoder)?)
+}
+
+pub fn decode_colour(bytes: &[u8]) -> Result<Raster<'static, Rgb>, CodecError> {
+    let picture = decode(bytes)?.into_rgb8();
+    let (width, height) = (picture.width() as usize, picture.height() as usize);
+    let mut channels = picture.into_raw();
     channels.shrink_to_fit();
     Ok(Raster::new(width, height, bytemuck::cast_vec(channels)))
 }
@@ -89,8 +95,26 @@ pub fn decode_coded(bytes: &[u8]) -> Result<Coded, CodecError> {
     let codes = Raster::new(width, height, codes);
     Ok(match &reader.info().palette {
         Some(palette) => Coded::Palette { indices: codes, colours: palette.as_chunks().0.to_vec() },
+        // White is 255 in any viewer, and a mask's white must not pass for 1, which is ground.
+        None if bits < 8 => Coded::Grey(codes.map(|code| code * (255 / ((1 << bits) - 1)))),
         None => Coded::Grey(codes),
     })
+}
+
+/// 1 where the PNG is painted: opaque, if it has a transparent background, or else not black.
+pub fn decode_mask(bytes: &[u8]) -> Result<Raster<'static, u8>, CodecError> {
+    if is_jpeg(bytes) {
+        return Err(CodecError::Lossy);
+    }
+    let picture = decode(bytes)?;
+    let (width, height) = (picture.width() as usize, picture.height() as usize);
+    if let Some(levels) = picture.as_luma8() {
+        return Ok(Raster::new(width, height, levels.as_raw().as_slice()).map(|level| u8::from(level != 0)));
+    }
+    let channels = picture.into_rgba16();
+    let pixels = Raster::new(width, height, channels.as_raw().as_chunks::<4>().0);
+    let has_background = pixels.pixels().iter().any(|pixel| pixel[3] != pixels.at(0, 0)[3]);
+    Ok(pixels.map(|[r, g, b, alpha]| u8::from(if has_background { alpha != 0 } else { r | g | b != 0 })))
 }
 
 /// Depth or disparity.
@@ -151,6 +175,27 @@ mod tests {
             for length in (0..file.len() - 30).step_by(17) {
                 assert!(decode_colour(&file[..length]).is_err(), "{length} of {}", file.len());
             }
+        }
+    }
+
+    #[test]
+    fn white_in_one_bit_is_255() {
+        let mut file = Vec::new();
+        let mut encoder = png::Encoder::new(&mut file, 2, 1);
+        encoder.set_depth(png::BitDepth::One);
+        encoder.write_header().unwrap().write_image_data(&[0b1000_0000]).unwrap();
+        assert_eq!(decode_samples(&file).unwrap().pixels(), [255, 0]);
+    }
+
+    #[test]
+    fn a_mask_is_what_is_painted_on_black_or_on_nothing() {
+        for (colour_type, samples) in [
+            (png::ColorType::Grayscale, &[0, 1][..]),
+            (png::ColorType::Rgb, &[0, 0, 0, 0, 0, 9]),
+            (png::ColorType::Rgba, &[0, 0, 0, 255, 9, 0, 0, 255]),
+            (png::ColorType::Rgba, &[255, 255, 255, 0, 0, 0, 0, 255]),
+        ] {
+            assert_eq!(decode_mask(&encode_png((2, 1), colour_type, samples)).unwrap().pixels(), [0, 1]);
         }
     }
 

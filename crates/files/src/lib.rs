@@ -52,6 +52,11 @@ pub fn read_labels(path: &Path, classes: &ClassMap) -> Result<Raster<'static, u8
     read_with(path, |bytes| classes.apply(codec::decode_coded(bytes).map_err(|error| error.to_string())?))
 }
 
+/// 1 on the robot's own body.
+pub fn read_mask(path: &Path) -> Result<Raster<'static, u8>, FileError> {
+    read_with(path, codec::decode_mask)
+}
+
 /// Depth or disparity samples, before their scale.
 pub enum RangeSamples {
     Integers(Raster<'static, u16>),

@@ -19,6 +19,7 @@ use crate::wire::{self, Frame, Options};
 
 /// A second core is worth its thread only when each gets this many bytes of a frame.
 const BYTES_PER_CORE: usize = 1 << 20;
+const BYTES_PER_SCORE: usize = 41;
 
 impl Node {
     pub fn train(
@@ -47,6 +48,7 @@ impl Node {
         let method = self.method(request.method, request.path_distance)?;
         let (frame, cpu) = self.check(&request.frame, &mut turn)?;
         let limit = if request.limit == 0 { self.settings.k } else { request.limit as usize };
+        call.ticket.make_room_for_reply(limit.min(memory.len()) * BYTES_PER_SCORE)?;
         let ranked = method.rank(&self.observe(&frame, cpu).scene(), &memory, limit, cpu);
         let (shown, held) = (ranked.len(), memory.shelf(&method.space_of(&frame.appearance)).count());
         let summary = match ranked.first().map(|best| best.score) {
@@ -72,6 +74,7 @@ impl Node {
         let (method, options) =
             (self.method(request.method, request.path_distance)?, Options::check(request)?);
         let (frame, cpu) = self.check(&request.frame, &mut turn)?;
+        call.ticket.make_room_for_reply(options.reply_bytes(frame.appearance.size()))?;
         let (memory, space) = (self.store.snapshot(&name), method.space_of(&frame.appearance));
         let named = self.named_models(&name, &request.model_ids, &space)?;
         timings.decode_ms = clock.lap_ms();
@@ -101,7 +104,11 @@ impl Node {
             observation.classify(method, Job { memory: &memory, selection, learning, cpu }, &mut on_stage);
 
         let robot_name = robot.as_ref().map_or("", RobotName::as_str);
-        let summary = wire::summary(&confidence, &voters);
+        let mut summary = wire::summary(&confidence, &voters);
+        if let Some(plane) = observation.near.plane {
+            // A wrong scale or baseline shows here at a glance.
+            summary += &format!("; camera {:.2} m up", plane.camera_height_m);
+        }
         let mut reply = ClassifyResponse {
             models: wire::scored(&voters),
             dropped_frames,

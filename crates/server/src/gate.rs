@@ -24,7 +24,7 @@ pub struct Call {
     pub caller: Caller,
     /// The token's robot or, on an open node, the connection.
     source: Arc<str>,
-    _ticket: Ticket,
+    pub ticket: Ticket,
 }
 
 impl Call {
@@ -94,7 +94,7 @@ fn admit(node: &Arc<Node>, mut request: Request) -> Result<Request, Refusal> {
             (None, address) => format!("{address:?}").into(),
         };
     let ticket = node.intake.admit(&source)?;
-    request.extensions_mut().insert(Call { caller, source, _ticket: ticket.clone() });
+    request.extensions_mut().insert(Call { caller, source, ticket: ticket.clone() });
     let node = node.clone();
     Ok(request.map(|body| Body::new(MeteredBody::new(body, ticket, move |refusal| node.refuse(refusal)))))
 }

@@ -41,6 +41,12 @@ impl Node {
         Ok(GetModelResponse { model: Some(wire::model_info(&model)), data: model.known.to_bytes().into() })
     }
 
+    /// A mistyped name must not pass for a deletion, a pause or a backup.
+    pub fn require_memory(&self, memory: &MemoryName) -> Result<(), Refusal> {
+        let exists = self.store.memories().iter().any(|info| info.name == *memory);
+        exists.then_some(()).ok_or_else(|| Refusal::NoSuchMemory(memory.clone()))
+    }
+
     pub fn stored(&self, memory: &MemoryName, id: ModelId) -> Result<Arc<StoredModel>, Refusal> {
         self.store.get(memory, id).ok_or_else(|| match self.store.snapshot(memory).is_deleted(id) {
             true => Refusal::ModelDeleted { memory: memory.clone(), id },
@@ -54,6 +60,7 @@ impl Node {
         request: DeleteModelsRequest,
     ) -> Result<DeleteModelsResponse, Refusal> {
         let memory = call.memory(&request.memory, Right::Admin)?;
+        self.require_memory(&memory)?;
         let filter = wire::filter(request.filter)?;
         let mut ids = match (request.model_ids.is_empty(), filter == Filter::default()) {
             (true, false) => self.store.ids(&memory, &filter),
@@ -81,6 +88,7 @@ impl Node {
         request: PruneModelsRequest,
     ) -> Result<PruneModelsResponse, Refusal> {
         let memory = call.memory(&request.memory, Right::Admin)?;
+        self.require_memory(&memory)?;
         let snapshot = self.store.snapshot(&memory);
         let ids = snapshot.redundant();
         let kept = (snapshot.len() - ids.len()) as u64;
@@ -110,7 +118,7 @@ impl Node {
         let memory: Option<MemoryName> = wire::optional_name("memory", &request.memory)?;
         call.caller.require(Right::Admin, memory.as_ref())?;
         let scope = match (memory, wire::optional_name("robot", &request.robot)?) {
-            (Some(memory), None) => Scope::Memory(memory),
+            (Some(memory), None) => self.require_memory(&memory).map(|()| Scope::Memory(memory))?,
             (None, Some(robot)) => Scope::Robot(robot),
             (memory, _) => {
                 let found = if memory.is_some() { "both" } else { "neither" };

@@ -63,7 +63,7 @@ impl Default for Settings {
 
 impl Default for Limits {
     fn default() -> Self {
-        Self { message_mib: 64, calls_in_flight: 512, mib_in_flight: 512, keepalive_s: 10 }
+        Self { message_mib: 64, calls_in_flight: 512, mib_in_flight: 1024, keepalive_s: 10 }
     }
 }
 

@@ -61,11 +61,6 @@ impl Memory {
         self.shelves.get(space).into_iter().flatten()
     }
 
-    /// Each space that has models, and how many.
-    pub fn spaces(&self) -> impl Iterator<Item = (&Space, usize)> {
-        self.shelves.iter().map(|(space, shelf)| (space, shelf.len()))
-    }
-
     /// The models that another [covers](crate::Model::covers).
     ///
     /// A model gives way only to one of a lower id, so nodes that prune at the same time, with the

@@ -55,6 +55,8 @@ async fn each_right_allows_what_it_says_on_its_own_memory() {
     let [teaching, reading, managing] = tokens.map(|token| holding(&server, token));
 
     assert!(server.client().is_serving().await.unwrap());
+    let in_clear = Client::new(Options { server: server.address().into(), ca: None, ..server.options() });
+    assert_refused(in_clear.unwrap().is_serving().await, Code::Unavailable, &["FARFIELD_CA"]);
     assert_refused(server.client().train_model(in_yard(1)).await, Code::Unauthenticated, &["token"]);
     assert_refused(
         holding(&server, "ff_guess").train_model(in_yard(1)).await,
@@ -123,6 +125,10 @@ async fn each_right_allows_what_it_says_on_its_own_memory() {
 #[tokio::test]
 async fn tokens_come_and_go_while_serving() {
     let launch = Launch::default();
+    assert!(
+        run(&launch, &["secure", "--robot", "x", "--host", "base:50051"]).unwrap_err().contains("no port")
+    );
+    assert!(!launch.data_dir.join("access").exists());
     run(&launch, &["secure", "--robot", "first", "--host", "base.example"]).unwrap();
     assert!(
         run(&launch, &["secure", "--robot", "x", "--host", "other.example"])

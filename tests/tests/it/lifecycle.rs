@@ -36,6 +36,7 @@ fn a_bad_setting_is_named() {
         ("k", "0", "k: expected 1 to"),
         ("k", "many", "many"),
         ("simd", "mmx", "mmx"),
+        ("log", "verbose", "verbose"),
         ("geometry.near_range_m", "-1", "geometry.near_range_m"),
     ] {
         let log = Launch::default().set(key, value).try_start().err().unwrap();

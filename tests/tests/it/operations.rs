@@ -104,6 +104,7 @@ async fn a_paused_robot_or_memory_is_answered_but_teaches_nothing() {
         "{taught:?}"
     );
     teach(&client, "b", 2).await;
+    assert!(server.cli(&["pause", "--memory", "defualt"]).unwrap_err().contains("no memory"));
     server.cli(&["pause", "--memory", "default"]).unwrap();
     assert_refused(client.train_model(lesson(3)).await, Code::FailedPrecondition, &["paused"]);
     assert!(server.cli(&["memories"]).unwrap().contains("paused for robot \"a\""));
@@ -133,6 +134,10 @@ async fn a_backup_restores_a_node_and_undoes_a_delete() {
     let models = list(&client, "", ModelFilter::default()).await;
     server.cli(&["export", &backup]).unwrap();
     assert!(server.cli(&["export", &backup, "--memory", "defualt"]).unwrap_err().contains("no memory"));
+
+    let notes = folder.path().join("notes.txt");
+    std::fs::write(&notes, "not an export").unwrap();
+    assert!(server.cli(&["export", notes.to_str().unwrap()]).unwrap_err().contains("left alone"));
 
     fresh.cli(&["import", &backup]).unwrap();
     assert_eq!(list(&fresh.client(), "", ModelFilter::default()).await, models);

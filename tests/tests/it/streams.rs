@@ -54,6 +54,29 @@ async fn when_a_client_stops_reading_the_newest_frame_wins_and_others_are_served
     assert!(last == SENT && answered < 20, "{answered} answered, up to {last}");
 }
 
+/// The transport asks for the next small reply before it finds that the window is full.
+#[tokio::test]
+async fn clients_that_stop_reading_small_replies_keep_no_core() {
+    let server = Launch::default().set("cores", 1).start();
+    let (frame, mut deaf) = (Track::new(1, 128, 96).frame(), tokio::task::JoinSet::new());
+    for _ in 0..4 {
+        let ((frames, replies), request) = (open(&server.client()).await.unwrap(), question(frame.clone()));
+        deaf.spawn(async move {
+            for _ in 0..1000 {
+                frames.send(request.clone()).await.unwrap();
+                tokio::time::sleep(std::time::Duration::from_millis(1)).await;
+            }
+            (frames, replies)
+        });
+    }
+    let (client, mut held, large) = (server.client(), Vec::new(), question(Track::new(1, 640, 480).frame()));
+    while !deaf.is_empty() {
+        client.classify(large.clone()).await.unwrap();
+        held.extend(deaf.try_join_next());
+    }
+    assert!(client.classify(large).await.unwrap().ground.is_some());
+}
+
 #[tokio::test]
 async fn a_caller_past_its_share_is_refused_and_another_gets_in() {
     let server = Launch::default().set("limits.calls_in_flight", 8).start();
@@ -65,6 +88,16 @@ async fn a_caller_past_its_share_is_refused_and_another_gets_in() {
     server.client().train_model(lesson(1)).await.unwrap();
     drop(held);
     wait_until("its places are free", async || greedy.train_model(lesson(2)).await.is_ok()).await;
+}
+
+#[tokio::test]
+async fn replies_count_against_their_callers_share_of_memory() {
+    let server = Launch::default().set("limits.message_mib", 4).set("limits.mib_in_flight", 16).start();
+    let (client, frame) = (server.client(), Track::new(1, 800, 600).frame());
+    let request = ClassifyRequest { output: Encoding::Float32.into(), ..question(frame) };
+    let (mut first, mut second) = (client.stream(), client.stream());
+    first.classify(request.clone()).await.unwrap();
+    assert_refused(second.classify(request).await, Code::ResourceExhausted, &["bytes"]);
 }
 
 #[tokio::test]

@@ -60,6 +60,11 @@ impl AccessFolder {
 
     /// Makes the certificate if there is none, and a new token. The token is not kept.
     pub fn issue(&self, hosts: &[String], robot: RobotName, grants: Grants) -> Result<String, AccessError> {
+        // Before the folder is made, since from then on the node will not start without a certificate.
+        if let Some(host) = hosts.iter().find(|host| !is_host(host)) {
+            let problem = format!("expected a host's name or address, with no port, but found {host:?}");
+            return Err(FileError::new(&self.certificate_path(), problem));
+        }
         let mut secret = [0; 32];
         getrandom::fill(&mut secret).map_err(|error| FileError::new(&self.0, error))?;
         let token = format!("ff_{}", hex::encode(secret));
@@ -140,6 +145,13 @@ impl AccessFolder {
         };
         write().map_err(|error: std::io::Error| FileError::new(path, error))
     }
+}
+
+fn is_host(text: &str) -> bool {
+    let is_label = |label: &str| {
+        !label.is_empty() && label.chars().all(|c| c.is_ascii_alphanumeric() || "-_*".contains(c))
+    };
+    text.parse::<std::net::IpAddr>().is_ok() || text.split('.').all(is_label)
 }
 
 fn self_signed(hosts: Vec<String>) -> Result<(String, String), rcgen::Error> {

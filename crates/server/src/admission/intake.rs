@@ -22,13 +22,14 @@ pub struct Intake {
     limits: Limits,
 }
 
-/// One call's place, and room for its latest message. Given back when the last clone is dropped.
+/// One call's place, and room for its latest request and reply. Given back when the last clone is dropped.
 #[derive(Clone)]
 pub struct Ticket(Arc<Places>);
 
 struct Places {
     _call: Share,
-    bytes: Mutex<Share>,
+    request_bytes: Mutex<Share>,
+    reply_bytes: Mutex<Share>,
     message_limit: usize,
 }
 
@@ -46,12 +47,23 @@ impl Intake {
         if !call.resize(1) {
             return Err(Refusal::Busy("calls"));
         }
-        let bytes = Mutex::new(self.bytes.empty_share(caller.clone()));
-        Ok(Ticket(Arc::new(Places { _call: call, bytes, message_limit: self.limits.message_bytes() })))
+        let [request_bytes, reply_bytes] =
+            [(); 2].map(|()| Mutex::new(self.bytes.empty_share(caller.clone())));
+        Ok(Ticket(Arc::new(Places {
+            _call: call,
+            request_bytes,
+            reply_bytes,
+            message_limit: self.limits.message_bytes(),
+        })))
     }
 }
 
 impl Ticket {
+    /// A small request can ask for a large reply, and then not read it.
+    pub fn make_room_for_reply(&self, bytes: usize) -> Result<(), Refusal> {
+        self.0.reply_bytes.lock().resize(bytes).then_some(()).ok_or(Refusal::Busy("bytes"))
+    }
+
     fn make_room(&self, message_bytes: usize) -> Result<(), Refusal> {
         let limit = self.0.message_limit;
         if message_bytes > limit {
@@ -59,7 +71,7 @@ impl Ticket {
                 format!("expected at most {limit} bytes (limits.message_mib), but found {message_bytes}");
             return Err(Refusal::invalid("the request", problem));
         }
-        self.0.bytes.lock().resize(message_bytes).then_some(()).ok_or(Refusal::Busy("bytes"))
+        self.0.request_bytes.lock().resize(message_bytes).then_some(()).ok_or(Refusal::Busy("bytes"))
     }
 }
 

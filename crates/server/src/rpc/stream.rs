@@ -10,7 +10,6 @@ use farfield_proto::{ClassifyRequest, ClassifyResponse, FrameError};
 use futures_util::Stream;
 use parking_lot::Mutex;
 use tokio::sync::Notify;
-use tokio_util::sync::DropGuard;
 use tonic::{Status, Streaming};
 
 use crate::error::Refusal;
@@ -34,7 +33,6 @@ struct Replies {
     node: Arc<Node>,
     call: Call,
     mailbox: Arc<Mailbox>,
-    _stop_reading: DropGuard,
 }
 
 pub fn replies(
@@ -52,9 +50,13 @@ pub fn replies(
         }
     };
     tokio::spawn(reader);
-    let replies = Replies { node, call, mailbox, _stop_reading: stop.drop_guard() };
-    futures_util::stream::try_unfold(replies, async |replies| {
-        Ok(replies.next().await?.map(|reply| (reply, replies)))
+    let replies = Arc::new(Replies { node, call, mailbox });
+    futures_util::stream::try_unfold((replies, stop.drop_guard()), async |(replies, stop_reading)| {
+        // A task of its own, because the transport stops polling when the client stops reading, and a
+        // turn handed to a future that nobody polls would be a core lost to every other robot.
+        let next = tokio::spawn(replies.clone().next()).await;
+        let reply = next.map_err(|error| Refusal::Internal(error.to_string()))??;
+        Ok(reply.map(|reply| (reply, (replies, stop_reading))))
     })
 }
 
@@ -85,7 +87,7 @@ impl Mailbox {
 }
 
 impl Replies {
-    async fn next(&self) -> Result<Option<ClassifyResponse>, Status> {
+    async fn next(self: Arc<Self>) -> Result<Option<ClassifyResponse>, Status> {
         let Some(robot) = self.mailbox.waiting_robot().await? else { return Ok(None) };
         // The frame is taken after the wait for a core, so that it is the newest by then.
         let turn = self.node.turns.wait(self.call.queue_name(&robot)).await?;

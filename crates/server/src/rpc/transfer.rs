@@ -28,11 +28,9 @@ pub fn export(
     if memories.is_empty() {
         call.caller.require(Right::Admin, None)?;
     }
-    let held = node.store.memories();
     for memory in &memories {
         call.caller.require(Right::Admin, Some(memory))?;
-        // A mistyped name must not pass for a backup.
-        held.iter().find(|info| info.name == *memory).ok_or_else(|| Refusal::NoSuchMemory(memory.clone()))?;
+        node.require_memory(memory)?;
     }
     let (writer, reader) = tokio::io::duplex(PIECE_BYTES);
     let writer = SyncIoBridge::new(writer);

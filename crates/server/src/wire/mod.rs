@@ -62,6 +62,14 @@ pub fn path_distance(value: i32) -> Result<Option<Distance>, Refusal> {
 
 pub fn filter(filter: Option<proto::ModelFilter>) -> Result<Filter, Refusal> {
     let filter = filter.unwrap_or_default();
+    if filter
+        .taught_from_unix_ms
+        .zip(filter.taught_before_unix_ms)
+        .is_some_and(|(from, before)| from > before)
+    {
+        let problem = "expected a time after taught_from_unix_ms, but found an earlier one";
+        return Err(Refusal::invalid("filter.taught_before_unix_ms", problem));
+    }
     Ok(Filter {
         robot: filter.robot.map(|robot| name("filter.robot", &robot)).transpose()?,
         taught_from_unix_ms: filter.taught_from_unix_ms,

@@ -49,6 +49,14 @@ impl Options {
         })
     }
 
+    /// At most, for an appearance of this size.
+    pub fn reply_bytes(&self, (width, height): (usize, usize)) -> usize {
+        let confidences = if matches!(self.output, Output::Float32) { 8 } else { 2 };
+        let cells = self.grid.map_or(0.0, |grid| grid.length_m * grid.width_m / grid.resolution_m.powi(2));
+        width * height * (confidences + usize::from(self.near_labels) + 3 * usize::from(self.overlay))
+            + cells as usize
+    }
+
     /// Puts the confidences and whatever else was asked for in the reply. If the live view is
     /// `watching`, also returns its shot.
     pub fn draw(

@@ -104,13 +104,7 @@ impl<'a> Field<'a> {
         if self.encoding != Encoding::Png {
             return self.mono8();
         }
-        Ok(match codec::decode_coded(&self.image.data).map_err(|error| self.bad("data", error))? {
-            codec::Coded::Grey(levels) => levels.map(|level| u8::from(level != 0)),
-            codec::Coded::Colour(colours) => colours.map(|colour| u8::from(colour != [0; 3])),
-            codec::Coded::Palette { indices, colours } => {
-                indices.map(|index| u8::from(colours.get(usize::from(index)) != Some(&[0; 3])))
-            }
-        })
+        codec::decode_mask(&self.image.data).map_err(|error| self.bad("data", error))
     }
 
     /// Depth or disparity, before its scale.
