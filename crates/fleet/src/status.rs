@@ -66,7 +66,11 @@ impl Board {
     }
 
     pub fn lane_opened(&self) {
-        self.0.lock().open_lanes += 1;
+        let mut posts = self.0.lock();
+        posts.open_lanes += 1;
+        if posts.open_lanes == posts.lanes.len() {
+            tracing::info!("connected to the fleet");
+        }
     }
 
     pub fn all_closed(&self) {

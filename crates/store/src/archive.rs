@@ -77,6 +77,12 @@ impl Store {
                 tally += self.submit(Work::Merge(std::mem::take(&mut batch), Source::Operator))?;
                 batch_bytes = 0;
             }
+            let next = next.map_err(|error| match error {
+                StoreError::BadArchive(fault) => {
+                    StoreError::BadArchive(format!("{fault}; new models kept from it: {}", tally.stored))
+                }
+                other => other,
+            });
             let Some((change, bytes)) = next? else { return Ok(tally) };
             batch.extend(options.redirect(change));
             batch_bytes += bytes;
@@ -90,7 +96,7 @@ impl ImportOptions {
         let fault = match (&self.from, &self.into) {
             (Some(from), _) if !names.contains(from) => format!("has no memory \"{from}\", only {held:?}"),
             (None, Some(into)) if names.len() > 1 => {
-                format!("holds the memories {held:?}: say which one to import into \"{into}\"")
+                format!("holds the memories {held:?}: choose one for \"{into}\" with from_memory (--from)")
             }
             _ => return Ok(()),
         };

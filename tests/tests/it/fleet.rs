@@ -5,6 +5,7 @@ mod nats;
 mod security;
 
 use std::collections::BTreeSet;
+use std::time::{Duration, Instant};
 
 use farfield_proto::{DeleteModelsRequest, GetFleetStatusResponse};
 use farfield_tests::scenes::{Track, lesson, question};
@@ -23,13 +24,18 @@ async fn status(server: &Server) -> GetFleetStatusResponse {
     server.client().get_fleet_status(Default::default()).await.unwrap()
 }
 
+/// Patient, since a cluster may need several elections.
 async fn converge(nodes: &[&Server], models: &BTreeSet<String>) {
+    let deadline = Instant::now() + Duration::from_secs(240);
     for node in nodes {
-        wait_until("a node has the fleet's models", async || {
+        loop {
             let status = status(node).await;
-            status.connected && status.lag + status.outbox == 0 && held(node).await == *models
-        })
-        .await;
+            if status.connected && status.lag + status.outbox == 0 && held(node).await == *models {
+                break;
+            }
+            assert!(Instant::now() < deadline, "{status:?}: {}", node.log());
+            tokio::time::sleep(Duration::from_millis(50)).await;
+        }
     }
 }
 

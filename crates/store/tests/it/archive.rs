@@ -69,6 +69,7 @@ fn a_bad_file_is_named_for_what_it_is() {
     assert_eq!(refusal(b""), "the file is empty");
     assert!(refusal(b"\x1F\x8B\x08 gzip").contains("not a Farfield export"));
     assert!(refusal(b"farfield export\n\x02").contains("in format 2"));
+    assert!(refusal(&file[..file.len() - 1]).ends_with("new models kept from it: 4"));
     assert!(refusal(&[&file[..], &file].concat()).contains("more bytes follow"));
     for length in 1..file.len() {
         assert!(refusal(&file[..length]).contains("truncated"), "{length}");

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use farfield_proto::*;
-use farfield_tests::scenes::{Track, question};
+use farfield_tests::scenes::{Track, lesson, question};
 use farfield_tests::{Launch, Server};
 
 use super::{feature_frame, problems, run};
@@ -85,6 +85,7 @@ async fn write_the_fixture() {
     }
     server.cli(&["models", "delete", "--memory", MEMORY, &ids.pop().unwrap()]).unwrap();
     server.cli(&["pause", "--robot", "retired"]).unwrap();
+    client.train_model(TrainModelRequest { memory: "archive".into(), ..lesson(3) }).await.unwrap();
     server.cli(&["pause", "--memory", "archive"]).unwrap();
     server.cli(&["export".into(), fixture("export.farfield")]).unwrap();
     fs::write(fixture("contents.txt"), contents(&server).await).unwrap();
