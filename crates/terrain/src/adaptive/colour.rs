@@ -12,7 +12,7 @@ pub const DEPTH: usize = 6;
 /// For each of them, a difference that matters.
 pub const UNITS: [f32; DEPTH] = [0.6, 0.08, 0.15, 0.6, 0.3, 0.3];
 /// For each, how much one terrain may change with distance and light.
-pub const LEAST_SPREADS: [f32; DEPTH] = [0.3, 0.016, 0.03, 0.24, 0.18, 0.18];
+pub const LEAST_SPREADS: [f32; DEPTH] = [0.3, 0.016, 0.032, 0.3, 0.35, 0.25];
 /// Added to means, in grey levels, so that sensor noise in the dark is not taken for colour or texture.
 const BLACK: f32 = 2.0;
 const FLAT: f32 = 0.5;

@@ -7,7 +7,7 @@ use super::planes::{Planes, median};
 use crate::{GROUND, Raster};
 
 /// With a horizon: the share of the way up to it, from the near field, at which half the ground has ended.
-const TOWARD_HORIZON: f32 = 0.65;
+const TOWARD_HORIZON: f32 = 0.85;
 /// Without one: the same, in heights of the labelled band. Both heights grow with the camera's focal
 /// length and its height above the ground, so their ratio depends only on the band's ranges.
 const BEYOND_BAND: f32 = 0.37;

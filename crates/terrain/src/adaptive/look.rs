@@ -46,6 +46,10 @@ impl Look {
         spreads.enumerate().max_by(|a, b| a.1.total_cmp(&b.1)).unwrap_or_default()
     }
 
+    pub fn halfway_to(&self, other: &Self) -> Self {
+        Self(self.0.iter().zip(&other.0).map(|(a, b)| a.midpoint(*b)).collect())
+    }
+
     pub fn check(&self, depth: usize) -> Result<(), String> {
         if self.0.len() != 2 * depth {
             return Err(format!("a look needs {} values, but has {}", 2 * depth, self.0.len()));

@@ -4,6 +4,7 @@ use fearless_simd::{Level, dispatch};
 
 use super::class::{Class, Classes};
 
+use super::lanes::{at_most, update};
 use super::look::{Look, lower_strangeness};
 use super::planes::Planes;
 use crate::{GROUND, UNKNOWN};
@@ -44,9 +45,15 @@ impl Recognition {
             }
             least
         };
-        let ground = nearest(distinct(grounds()));
+        // Where a trail meets grass, cells hold some of each.
+        let kinds = near.ground.map_or(&[][..], |class| &class.kinds);
+        let pairs = (0..kinds.len()).flat_map(|a| (0..a).map(move |b| (a, b)));
+        let blends: Vec<Look> = pairs.map(|(a, b)| kinds[a].halfway_to(&kinds[b])).collect();
+        let near_ground = nearest(kinds.iter().chain(&blends).collect());
+        let mut ground = nearest(distinct(remembered.iter().filter_map(|classes| classes.ground)));
+        update(&mut ground, &near_ground, at_most);
         Self {
-            near_ground: near.ground.map_or_else(|| ground.clone(), |class| nearest(distinct([class]))),
+            near_ground: if kinds.is_empty() { ground.clone() } else { near_ground },
             near_obstacle: nearest(distinct(near.obstacle)),
             ground,
             obstacle: nearest(distinct(obstacles())),

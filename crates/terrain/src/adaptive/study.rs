@@ -20,7 +20,7 @@ const LOOK_EVIDENCE: f32 = 0.7;
 const LARGEST_SUM: f32 = 1.5;
 const EDGE_EVIDENCE: f32 = 0.3;
 /// Against ground, for each unit of rise above the expected middle. The unit is the ground's height below it.
-const RISE_EVIDENCE: f32 = 1.1;
+const RISE_EVIDENCE: f32 = 1.4;
 /// Lying low in the image never outweighs looking like an obstacle.
 const MOST_FOR_LYING_LOW: f32 = 0.35;
 /// Nothing that rises above this is ground.
@@ -28,7 +28,7 @@ const CEILING: f32 = 0.33;
 /// Cells above the ceiling teach little: sky is easy, and there is much of it.
 const CEILING_WEIGHT: f32 = 0.15;
 /// Labelled cells count less the farther they lie below the far field, which they resemble less.
-const NEAR_FADE: f32 = 0.185;
+const NEAR_FADE: f32 = 0.2;
 /// For each row that the boundary moves between columns, on a grid 64 wide.
 const CLIMB_COST: f32 = 0.9;
 /// The dimensions that are searched for the end of the ground.

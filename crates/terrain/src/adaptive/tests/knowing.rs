@@ -96,3 +96,15 @@ fn a_thing_coloured_between_two_grounds_is_unknown_until_met_and_then_an_obstacl
         assert!(met[0] < 0.3 && met[1] > 0.6, "{colour:?} met: {met:?}");
     }
 }
+
+#[test]
+fn flat_streaks_and_the_blend_of_two_grounds_stay_ground() {
+    let shrub = Surface { colour: [70.0, 105.0, 45.0], label: OBSTACLE, ..GRASS };
+    let blend = Surface { colour: [130.0, 140.0, 80.0], grain: 0.1, label: UNKNOWN };
+    let (streak, verge) = ((220..280, 144..147), (144..156, 135..HEIGHT));
+    let landscape = Landscape::of(GRASS).with(NEAR_THING, shrub).with((84..144, 120..HEIGHT), SAND);
+    let answer =
+        Robot::default().drive(&landscape.with(streak.clone(), shrub).with(verge.clone(), blend).shot(1));
+    let found = [streak, verge].map(|area| called_ground(&answer, area));
+    assert!(found.iter().all(|&share| share > 0.95), "{found:?}");
+}
