@@ -92,6 +92,7 @@ pub fn run(args: Args, out: Output) -> anyhow::Result<()> {
         None => Drive::simulated(),
     };
 
+    drives.iter().filter_map(Drive::caveat).for_each(|caveat| eprintln!("{caveat}"));
     let progress = output::progress(plan.steps(&drives));
     let results = farfield_eval::evaluate(&drives, &plan, &|| progress.inc(1))?;
     drop(progress);

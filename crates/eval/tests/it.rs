@@ -172,6 +172,8 @@ fn depth_and_stereo_drives_are_scored_with_labels_or_without() {
             if has_labels {
                 write(folder.path(), "labels/0.png", encode_grey_png(&shot.truth()));
             }
+            let drives = Drive::all_in(folder.path(), &Overrides::default()).unwrap();
+            assert_eq!(drives[0].caveat().is_none(), has_labels);
             let row = row(&run(folder.path(), &[Suite::Paper]).unwrap(), Visit::First, "One SVM per image");
             assert!(
                 row.far_error.unwrap() < 25.0 && row.obstacles_called_ground.is_some(),

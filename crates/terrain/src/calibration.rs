@@ -1,7 +1,7 @@
 //! Checks that a camera and a frame's rasters describe one view, wherever they were read from.
 
-use crate::Appearance;
 use crate::geometry::{Camera, Mounting};
+use crate::{Appearance, FeatureImage};
 
 type Size = (usize, usize);
 
@@ -62,6 +62,10 @@ fn checked_mounting(mounting: Mounting) -> Result<Mounting, String> {
 
 fn within(field: &str, found: f32, low: f32, high: f32) -> Result<f32, String> {
     crate::limits::within(field, found, low..=high).map(|()| found)
+}
+
+impl FeatureImage<'_> {
+    pub const MAX_DEPTH: usize = 1024;
 }
 
 impl Appearance<'_> {

@@ -100,6 +100,12 @@ impl Drive {
         }
     }
 
+    /// What a reader of this drive's figures should know, if they are not scored on labels.
+    pub fn caveat(&self) -> Option<String> {
+        let caveat = "has no labels, so it is scored on the far end of its sensor's range, which is held out";
+        (self.truth() == Truth::HeldOutRange).then(|| format!("{} {caveat}", self.name))
+    }
+
     pub(crate) fn truth(&self) -> Truth {
         match &self.source {
             Source::Recorded(drive) => drive.truth(),

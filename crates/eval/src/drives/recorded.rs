@@ -113,11 +113,7 @@ impl Recorded {
     ) -> Result<Sensors<'static>, FileError> {
         let mut sensors = Sensors::default();
         if let Some(path) = companion(&self.files.ignore, image)? {
-            sensors.ignore = Some(covering(
-                path,
-                appearance,
-                files::read_colour(path)?.map(|pixel| u8::from(pixel != [0; 3])),
-            )?);
+            sensors.ignore = Some(covering(path, appearance, files::read_mask(path)?)?);
         }
         let Some(camera_path) = companion(&self.files.camera, image)? else { return Ok(sensors) };
         let file: CameraFile = files::read_toml(camera_path)?;
@@ -192,6 +188,12 @@ fn appearance(path: &Path) -> Result<Appearance<'static>, FileError> {
         return files::read_colour(path).map(Appearance::Colour);
     }
     let files::Array { width, height, depth, values, .. } = files::read_array(path)?;
+    if depth > FeatureImage::MAX_DEPTH {
+        return Err(FileError::new(
+            path,
+            format!("expected at most {} features, but found {depth}", FeatureImage::MAX_DEPTH),
+        ));
+    }
     if let Some(value) = values.iter().find(|value| !value.is_finite()) {
         return Err(FileError::new(path, format!("expected finite features, but found {value}")));
     }
