@@ -12,6 +12,8 @@ pub(super) struct Depth<'a> {
     pub unit: Unit,
     pub pinhole: Pinhole,
     pub near_range_m: f32,
+    /// From our own stereo matcher.
+    pub is_matched: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -58,7 +60,7 @@ impl<'a> Depth<'a> {
                 Samples::U16(samples) => Samples::U16(samples.borrowed()),
                 Samples::F32(samples) => Samples::F32(samples.borrowed()),
             };
-            Ok(Self { pinhole: view.resized(samples.size()), samples, unit, near_range_m })
+            Ok(Self { pinhole: view.resized(samples.size()), samples, unit, near_range_m, is_matched: false })
         };
         let focal_times_baseline = camera.focal_x_px * camera.baseline_m;
         let matched = |right: Picture| {
@@ -77,6 +79,7 @@ impl<'a> Depth<'a> {
                 samples: Samples::U16(matches),
                 unit: Unit::Over(focal_times_baseline / plan.scale()),
                 near_range_m: near_range_m.min(focal_times_baseline / plan.least_px()),
+                is_matched: true,
             })
         };
         match range {
@@ -92,6 +95,21 @@ impl<'a> Depth<'a> {
     #[inline]
     pub fn at(&self, x: usize, y: usize) -> f32 {
         self.unit.metres(self.samples.at(x, y))
+    }
+
+    /// Whether this pixel is in one of the matcher's mistakes: a patch that seems close, but is too
+    /// small for anything that close, since its surface goes on in no direction.
+    pub fn is_mismatch(&self, x: usize, y: usize) -> bool {
+        const LEAST_SIZE_M: f32 = 0.12;
+        if !self.is_matched {
+            return false;
+        }
+        let (depth_m, (width, height)) = (self.at(x, y), self.pinhole.size);
+        let step = (LEAST_SIZE_M * self.pinhole.focal_px[0] / depth_m).min(height as f32 / 8.0) as usize;
+        let around = [(x.wrapping_sub(step), y), (x + step, y), (x, y.wrapping_sub(step)), (x, y + step)];
+        !around
+            .iter()
+            .any(|&(x, y)| x < width && y < height && (self.at(x, y) - depth_m).abs() < 0.1 * depth_m)
     }
 
     /// Fills `depths_m` from pixel (`x`, `y`) on, as far as the row's end.

@@ -169,8 +169,13 @@ mod tests {
                 };
                 above[x]
             });
-            let depth =
-                Depth { samples: Samples::F32(samples), unit: Unit::Times(1.0), pinhole, near_range_m: 8.0 };
+            let depth = Depth {
+                samples: Samples::F32(samples),
+                unit: Unit::Times(1.0),
+                pinhole,
+                near_range_m: 8.0,
+                is_matched: false,
+            };
             let thresholds = Thresholds::default();
             let columns: Vec<_> = (0..size.0).map(|x| sort_column(&depth, &ground, &thresholds, x)).collect();
             let expected = Raster::from_fn(size.0, size.1, |x, y| columns[x][y]);

@@ -1,5 +1,7 @@
 use serde::{Deserialize, Serialize};
 
+use crate::limits::within;
+
 /// Distances above or below the ground. What lies between the two is left unlabelled.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -21,9 +23,9 @@ impl Default for Thresholds {
 impl Thresholds {
     /// The error starts with the name of the field at fault.
     pub fn check(&self) -> Result<(), String> {
-        within("ground_m", self.ground_m, 0.001, 10.0)?;
-        within("obstacle_m", self.obstacle_m, self.ground_m, 10.0)?;
-        within("widening_per_m", self.widening_per_m, 0.0, 1.0)
+        within("ground_m", self.ground_m, 0.001..=10.0)?;
+        within("obstacle_m", self.obstacle_m, self.ground_m..=10.0)?;
+        within("widening_per_m", self.widening_per_m, 0.0..=1.0)
     }
 
     pub(super) fn ground_at(&self, range_m: f32) -> f32 {
@@ -58,17 +60,9 @@ impl Default for Params {
 impl Params {
     /// The error starts with the name of the field at fault.
     pub fn check(&self) -> Result<(), String> {
-        within("near_range_m", self.near_range_m, 0.1, 1000.0)?;
-        within("max_ramp_deg", self.max_ramp_deg, 0.0, 40.0)?;
-        within("headroom_m", self.headroom_m, 0.0, 100.0)?;
+        within("near_range_m", self.near_range_m, 0.1..=1000.0)?;
+        within("max_ramp_deg", self.max_ramp_deg, 0.0..=40.0)?;
+        within("headroom_m", self.headroom_m, 0.0..=100.0)?;
         self.thresholds.check().map_err(|fault| format!("thresholds.{fault}"))
-    }
-}
-
-pub(super) fn within(field: &str, found: f32, least: f32, most: f32) -> Result<(), String> {
-    if (least..=most).contains(&found) {
-        Ok(())
-    } else {
-        Err(format!("{field}: expected {least} to {most}, found {found}"))
     }
 }

@@ -22,6 +22,9 @@ pub(super) fn too_few(labels: Option<&Raster<u8>>) -> Option<Unteachable> {
     let pixels = labels?.pixels();
     let least = LEAST_LABELLED.min(pixels.len() / 100);
     let found = pixels.iter().rev().filter(|&&label| label != UNKNOWN).take(least).count();
+    if found == 0 {
+        return Some(Unteachable("nothing is labelled: every pixel of the labels is 0".into()));
+    }
     (found < least).then(|| {
         Unteachable(format!("the labels are only specks: {found} pixels, and at least {least} are needed"))
     })

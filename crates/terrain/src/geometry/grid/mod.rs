@@ -12,7 +12,7 @@ mod sight;
 use super::NearField;
 use super::ground::Place;
 use super::near_field::View;
-use super::params::within;
+use crate::limits::within;
 use crate::{Confidence, Cpu};
 
 /// A grid in the robot's frame, from x = 0 forward and centred on y = 0.
@@ -34,9 +34,9 @@ impl GridSpec {
 
     /// The error starts with the name of the field at fault.
     pub fn check(&self) -> Result<(), String> {
-        within("resolution_m", self.resolution_m, 0.01, 100.0)?;
-        within("length_m", self.length_m, 0.01, 2000.0)?;
-        within("width_m", self.width_m, 0.01, 2000.0)?;
+        within("resolution_m", self.resolution_m, 0.01..=100.0)?;
+        within("length_m", self.length_m, 0.01..=2000.0)?;
+        within("width_m", self.width_m, 0.01..=2000.0)?;
         let (along, across) = self.cells();
         if along.saturating_mul(across) > Self::MAX_CELLS {
             let most = Self::MAX_CELLS;

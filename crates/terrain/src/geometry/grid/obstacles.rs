@@ -46,7 +46,9 @@ pub(super) fn mark(
                     let (width, height) = depth.pinhole.size;
                     let (x, y) = (nearest(x, sight.width(), width), nearest(y, sight.height(), height));
                     let point = depth.pinhole.ray(x as f32, y as f32) * depth.at(x, y);
-                    if ground.height_m(&point) > ground.plane.camera_height_m + headroom_m {
+                    if ground.height_m(&point) > ground.plane.camera_height_m + headroom_m
+                        || depth.is_mismatch(x, y)
+                    {
                         continue;
                     }
                     if seen == RAISED {
