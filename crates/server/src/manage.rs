@@ -167,7 +167,7 @@ impl Node {
                 message_bytes: settings.limits.message_bytes() as u64,
                 image_pixels: codec::MAX_PIXELS,
                 image_side_px: codec::MAX_SIDE_PX,
-                feature_depth: wire::MAX_FEATURE_DEPTH,
+                feature_depth: farfield_terrain::FeatureImage::MAX_DEPTH as u32,
                 k: MAX_K as u32,
                 cost_grid_cells: geometry::GridSpec::MAX_CELLS as u64,
                 models_per_memory: settings.store.max_models_per_memory as u64,

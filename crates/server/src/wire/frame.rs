@@ -11,8 +11,6 @@ use super::pixels::{self, Field};
 use super::{camera, enum_value};
 use crate::error::Refusal;
 
-pub const MAX_FEATURE_DEPTH: u32 = 1024;
-
 /// A frame whose parts are whole and agree with each other.
 pub struct Frame<'a> {
     pub appearance: Appearance<'a>,
@@ -82,8 +80,11 @@ fn features(sent: &proto::FeatureImage) -> Result<FeatureImage<'_>, Refusal> {
     super::name::<MemoryName>("frame.features.space", &sent.space)?;
     let (width, height) =
         codec::check_size(sent.width, sent.height).map_err(|e| bad("width and height", e.to_string()))?;
-    if !(1..=MAX_FEATURE_DEPTH).contains(&sent.depth) {
-        return Err(bad("depth", format!("expected 1 to {MAX_FEATURE_DEPTH}, but found {}", sent.depth)));
+    if !(1..=FeatureImage::MAX_DEPTH).contains(&(sent.depth as usize)) {
+        return Err(bad(
+            "depth",
+            format!("expected 1 to {}, but found {}", FeatureImage::MAX_DEPTH, sent.depth),
+        ));
     }
     let (depth, encoding) = (sent.depth as usize, enum_value("frame.features.encoding", sent.encoding)?);
     let value_bytes = match encoding {

@@ -13,7 +13,7 @@ use farfield_proto as proto;
 use farfield_store::{Filter, StoredModel};
 use farfield_terrain::path::Distance;
 use farfield_terrain::{MethodName, ModelId};
-pub use frame::{Frame, MAX_FEATURE_DEPTH};
+pub use frame::Frame;
 pub use options::Options;
 pub use reply::{echo, scored, summary};
 
