@@ -22,6 +22,8 @@ const LEAST_CONTRAST: f32 = 20.0;
 pub(super) struct Foot {
     pub place: Place,
     pub cost: u8,
+    /// It is tall, with open ground below on both sides, so it is not the side of something nearer.
+    pub stands_clear: bool,
     /// The two ends of what it hides, if it is tall enough to hide anything.
     hides: Option<[Place; 2]>,
 }
@@ -48,6 +50,9 @@ impl Foot {
         let (height_px, cost) =
             above.fold((0, 0), |(rows, cost), seen| (rows + 1, (seen & !STANDS).max(cost)));
 
+        let is_open = |x: usize| x < sight.width() && y + 2 < sight.height() && sight.at(x, y + 2) < STANDS;
+        let is_open = is_open(x.wrapping_sub(3)) && is_open(x + 3);
+
         let edge = image.and_then(|image| Edge::find(image, x, y, height_px, reach));
         let Edge { y, columns } = edge.unwrap_or(Edge { y, columns: [x, x] });
         let point = on_ground(x, y)?;
@@ -57,7 +62,7 @@ impl Foot {
             view.ground.place(&(point + Vector3::x() * aside_m))
         };
         let hides = (height_px >= tall_px.clamp(2, TALL_PX)).then(|| columns.map(beside));
-        Some(Self { place: view.ground.place(&point), cost, hides })
+        Some(Self { place: view.ground.place(&point), cost, stands_clear: is_open && hides.is_some(), hides })
     }
 
     pub fn cast(&self, shadows: &mut Shadows) {

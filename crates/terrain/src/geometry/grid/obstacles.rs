@@ -75,8 +75,10 @@ pub(super) fn mark(
     }
     feet.iter().for_each(|foot| foot.cast(&mut shadows));
     shadows.blur();
-    // An edge in shadow is an overhang, or the side of something seen by a rolled camera.
-    feet.iter().filter(|foot| !shadows.hides(foot.place)).for_each(|foot| raise(foot.place, foot.cost));
+    // Other edges in shadow are an overhang, or the side of something seen by a rolled camera.
+    feet.iter()
+        .filter(|foot| foot.stands_clear || !shadows.hides(foot.place))
+        .for_each(|foot| raise(foot.place, foot.cost));
     shadows
 }
 
