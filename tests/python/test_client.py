@@ -143,6 +143,7 @@ def test_1080p_works_by_default(client, memory):
         (lambda s: Frame(bgr(s.bgr), labels=s.truth, depth=s.depth_m), "labels and depth"),
         (lambda s: Frame(bgr(s.bgr), depth=s.depth_mm, camera=s.camera), "scale"),
         (lambda s: Frame(bgr(s.bgr), depth=s.depth_m), "camera"),
+        (lambda s: Frame(bgr(s.bgr), depth=None, scale=0.001), "depth or disparity"),
         (lambda s: Frame(farfield.Features("f", s.depth_m)), "height x width x depth"),
     ],
 )

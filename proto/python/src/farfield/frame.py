@@ -50,6 +50,9 @@ def encode(frame: Frame) -> Pieces:
     given = [name for name in near_fields if getattr(frame, name) is not None]
     if len(given) > 1:
         raise InvalidArgument(f"frame: expected one near field, found {' and '.join(given)}")
+    if frame.scale and frame.depth is None and frame.disparity is None:
+        # cv2.imread gives None for a file that it cannot read.
+        raise InvalidArgument("scale: expected depth or disparity with it, found None")
 
     head = pb.Frame(
         id=frame.id,
