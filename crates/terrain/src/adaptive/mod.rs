@@ -67,6 +67,9 @@ impl Method for Adaptive {
     }
 
     fn learn(&self, view: &View) -> Result<Model, Unteachable> {
+        if view.band.is_none() {
+            return Err(Unteachable("the frame has no near field".into()));
+        }
         if view.cells.blank {
             return Err(Unteachable("the frame shows nothing: it is uniform, black or blown out".into()));
         }

@@ -19,7 +19,8 @@ pub struct View {
     pub(super) ground_cells: Vec<usize>,
     pub(super) ground: Option<Class>,
     pub(super) obstacle: Option<Class>,
-    band: Option<Band>,
+    /// `None` if the frame came with no near field.
+    pub(super) band: Option<Band>,
     pub(super) horizon: Option<f32>,
     pub(super) size: (usize, usize),
     pub(super) cpu: Cpu,

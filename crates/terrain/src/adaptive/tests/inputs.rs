@@ -106,6 +106,7 @@ fn blank_frames_specks_and_walls_teach_nothing() {
         (meadow.lit(1, |_, _| 9.0), "blown out"),
         (meadow.lit(1, |_, _| 0.015), "black"),
         (Shot { labels: Some(speck), ..meadow.shot(1) }, "too little ground"),
+        (meadow.shot(1).unlabelled(), "no near field"),
         (meadow.shot(1).swapped(), "too little ground"),
     ] {
         assert!(Adaptive.train(&shot.scene(), Cpu::best()).unwrap_err().0.contains(reason));
