@@ -16,7 +16,7 @@ const MOST_VOTERS: usize = 64;
 /// The frame's own lesson counts as this many perfect voters.
 const OWN_VOTES: f32 = 2.0;
 /// Like ground can lie before woods or before bare hills, and weights from one mislead on the other.
-const BACKDROP_WEIGHT: f32 = 8.0;
+const BACKDROP_WEIGHT: f32 = 12.0;
 /// Remembered ground may begin this share of the image's height above the expected middle.
 const RECALL_MARGIN: f32 = 0.05;
 

@@ -8,7 +8,7 @@ use super::terms;
 use crate::Space;
 
 /// A frame on which some model scores this well has nothing to teach.
-pub const EXPLAINED: f32 = 0.88;
+pub const EXPLAINED: f32 = 0.91;
 /// How much a model's obstacles count in its score, beside its ground.
 const OBSTACLE_SHARE: f32 = 0.2;
 /// The distance given to a model that never saw an obstacle, on a frame that shows one.
