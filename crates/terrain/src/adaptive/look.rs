@@ -5,6 +5,7 @@ use fearless_simd::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::cells::{Cells, LARGEST, SMALLEST, mean_and_spread};
+use super::colour;
 use super::lanes::{at_most, update};
 use super::planes::Planes;
 
@@ -16,7 +17,24 @@ const MOST_CELLS: usize = 256;
 
 /// The mean of each dimension, then the standard deviation of each.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Look(Box<[f32]>);
+#[serde(from = "Vec<f32>", into = "Vec<f32>")]
+pub enum Look {
+    /// Held in place, since scoring a large memory is bound by the pointers that it follows.
+    Colour([f32; 2 * colour::DEPTH]),
+    Other(Box<[f32]>),
+}
+
+impl From<Vec<f32>> for Look {
+    fn from(values: Vec<f32>) -> Self {
+        values.try_into().map_or_else(|values: Vec<f32>| Self::Other(values.into()), Self::Colour)
+    }
+}
+
+impl From<Look> for Vec<f32> {
+    fn from(look: Look) -> Self {
+        look.values().into()
+    }
+}
 
 impl Look {
     /// Of at least one cell.
@@ -27,17 +45,25 @@ impl Look {
                 (mean, (f64::from(spread).powi(2) + f64::from(least).powi(2)).sqrt() as f32)
             })
             .unzip();
-        Self([means, spreads].concat().into())
+        [means, spreads].concat().into()
+    }
+
+    #[inline(always)]
+    fn values(&self) -> &[f32] {
+        match self {
+            Self::Colour(values) => values,
+            Self::Other(values) => values,
+        }
     }
 
     #[inline(always)]
     pub fn means(&self) -> &[f32] {
-        &self.0[..self.0.len() / 2]
+        &self.values()[..self.values().len() / 2]
     }
 
     #[inline(always)]
     fn spreads(&self) -> &[f32] {
-        &self.0[self.0.len() / 2..]
+        &self.values()[self.values().len() / 2..]
     }
 
     /// The dimension that varies most, and by how many times its least spread.
@@ -47,12 +73,12 @@ impl Look {
     }
 
     pub fn halfway_to(&self, other: &Self) -> Self {
-        Self(self.0.iter().zip(&other.0).map(|(a, b)| a.midpoint(*b)).collect())
+        self.values().iter().zip(other.values()).map(|(a, b)| a.midpoint(*b)).collect::<Vec<_>>().into()
     }
 
     pub fn check(&self, depth: usize) -> Result<(), String> {
-        if self.0.len() != 2 * depth {
-            return Err(format!("a look needs {} values, but has {}", 2 * depth, self.0.len()));
+        if self.values().len() != 2 * depth {
+            return Err(format!("a look needs {} values, but has {}", 2 * depth, self.values().len()));
         }
         let usable = self.means().iter().all(|mean| mean.abs() <= LARGEST)
             && self.spreads().iter().all(|spread| (SMALLEST..=LARGEST).contains(spread));
@@ -62,22 +88,36 @@ impl Look {
     /// Zero for the same look, and about one for looks that barely overlap in any dimension.
     #[inline(always)]
     pub fn distance(&self, other: &Self) -> f32 {
-        let apart = |mean: f32, spread: f32, other_mean: f32, other_spread: f32| {
-            let scale = 1.0 / (spread + other_spread);
-            let (shift, widening) = ((mean - other_mean) * scale, (spread - other_spread) * scale);
-            at_most(2.0 * (shift * shift + widening * widening), LARGEST_SQUARE)
-        };
-        let [a, b, c, d] =
-            [self.means(), self.spreads(), other.means(), other.spreads()].map(<[f32]>::as_chunks::<8>);
-        let mut sums = [0.0; 8];
-        for (((a, b), c), d) in a.0.iter().zip(b.0).zip(c.0).zip(d.0) {
-            for lane in 0..8 {
-                sums[lane] += apart(a[lane], b[lane], c[lane], d[lane]);
-            }
+        match (self, other) {
+            // The same sum, unrolled by its known length.
+            (Self::Colour(one), Self::Colour(other)) => distance(one, other),
+            _ => distance(self.values(), other.values()),
         }
-        let rest: f32 = (0..a.1.len()).map(|i| apart(a.1[i], b.1[i], c.1[i], d.1[i])).sum();
-        (sums.iter().sum::<f32>() + rest) / self.means().len() as f32
     }
+}
+
+#[inline(always)]
+fn distance(one: &[f32], other: &[f32]) -> f32 {
+    let apart = |mean: f32, spread: f32, other_mean: f32, other_spread: f32| {
+        let scale = 1.0 / (spread + other_spread);
+        let (shift, widening) = ((mean - other_mean) * scale, (spread - other_spread) * scale);
+        at_most(2.0 * (shift * shift + widening * widening), LARGEST_SQUARE)
+    };
+    let depth = one.len() / 2;
+    let (a, b, c, d) = (
+        one[..depth].as_chunks::<8>(),
+        one[depth..].as_chunks::<8>(),
+        other[..depth].as_chunks::<8>(),
+        other[depth..].as_chunks::<8>(),
+    );
+    let mut sums = [0.0; 8];
+    for (((a, b), c), d) in a.0.iter().zip(b.0).zip(c.0).zip(d.0) {
+        for lane in 0..8 {
+            sums[lane] += apart(a[lane], b[lane], c[lane], d[lane]);
+        }
+    }
+    let rest: f32 = (0..a.1.len()).map(|i| apart(a.1[i], b.1[i], c.1[i], d.1[i])).sum();
+    (sums.iter().sum::<f32>() + rest) / depth as f32
 }
 
 /// Lowers each cell's strangeness to that from the nearest of `looks`.
@@ -130,10 +170,13 @@ mod tests {
         for (cells, depth) in [(1, 1), (32, 6), (75, 19)] {
             let mut planes = Planes::zeros(cells, 1, depth);
             planes.iter_mut().flatten().for_each(|value| *value = 4.0 * rng.f32());
-            let looks = [(); 3].map(|()| Look((0..2 * depth).map(|_| 0.1 + rng.f32()).collect()));
+            let looks =
+                [(); 3].map(|()| Look::from((0..2 * depth).map(|_| 0.1 + rng.f32()).collect::<Vec<_>>()));
             let from = |look: &Look, cell: usize| {
-                let deviations =
-                    planes.iter().enumerate().map(|(d, plane)| (plane[cell] - look.0[d]) / look.0[depth + d]);
+                let deviations = planes
+                    .iter()
+                    .enumerate()
+                    .map(|(d, plane)| (plane[cell] - look.values()[d]) / look.values()[depth + d]);
                 deviations.map(|z| (z * z).min(LARGEST_SQUARE)).sum::<f32>() / (depth + 2) as f32
             };
             for (name, cpu) in Cpu::levels() {
