@@ -23,25 +23,26 @@ async fn main() {
             let started = Instant::now();
             let server = launch.start();
             let ready = started.elapsed();
-            let (processor_ms, latency_ms) = time(&server, &vga).await;
+            let Cost { processor_ms, round_trip_ms, .. } = time(&server, &vga).await;
             let peak = proc_file(&server, "status")
                 .lines()
                 .find_map(|line| Some(line.strip_prefix("VmHWM:")?.trim().to_owned()));
             println!(
-                "  {models:7} models: ready in {ready:6.0?}, peak {}, a frame {processor_ms:.2} ms of processor, {latency_ms:.2} ms round trip",
+                "  {models:7} models: ready in {ready:6.0?}, peak {}, a frame {processor_ms:.2} ms of processor, {round_trip_ms:.2} ms round trip",
                 peak.unwrap()
             );
         }
         let launch = filled(&learned, 100);
         for size in [(1920, 1080), (3840, 2160)] {
-            let (large, mut latencies_ms) = (requests(method, &shots, size), Vec::new());
-            for cores in [1, 2] {
-                latencies_ms.push(time(&launch.clone().set("cores", cores).start(), &large).await.1);
+            let large = requests(method, &shots, size);
+            let one = time(&launch.clone().set("cores", 1).start(), &large).await;
+            let two = time(&launch.clone().set("cores", 2).start(), &large).await;
+            for (what, one, two) in [
+                ("in the server", one.server_ms, two.server_ms),
+                ("round trip", one.round_trip_ms, two.round_trip_ms),
+            ] {
+                println!("  {size:?} {what}: {one:.1} ms on one core, {two:.1} on two, {:.2}x", one / two);
             }
-            println!(
-                "  {size:?}: round trip on one core and on two {latencies_ms:.2?} ms, {:.2}x",
-                latencies_ms[0] / latencies_ms[1]
-            );
         }
     }
 }
@@ -93,20 +94,30 @@ fn requests(method: Method, shots: &[Shot], (width, height): (usize, usize)) -> 
     shots.iter().map(request).collect()
 }
 
-/// The server's mean processor time for a frame, and the median round trip, over three seconds.
-async fn time(server: &Server, requests: &[ClassifyRequest]) -> (f64, f64) {
-    let (mut camera, mut round_trips_ms) = (server.client().stream(), Vec::new());
+/// Of one frame: the server's mean processor time, and median latencies.
+struct Cost {
+    processor_ms: f64,
+    server_ms: f64,
+    round_trip_ms: f64,
+}
+
+async fn time(server: &Server, requests: &[ClassifyRequest]) -> Cost {
+    let (mut camera, mut in_server, mut round_trips) = (server.client().stream(), Vec::new(), Vec::new());
     let (started, processor_before) = (Instant::now(), processor_ms(server));
     for request in requests.iter().cycle().take_while(|_| started.elapsed().as_secs() < 3) {
         let sent = Instant::now();
-        assert_eq!(camera.classify(request.clone()).await.unwrap().models.len(), 20);
-        round_trips_ms.push(sent.elapsed().as_secs_f64() * 1000.0);
+        let reply = camera.classify(request.clone()).await.unwrap();
+        round_trips.push(sent.elapsed().as_secs_f64() * 1000.0);
+        in_server.push(reply.timings.unwrap().total_ms.into());
+        assert_eq!(reply.models.len(), 20);
     }
-    round_trips_ms.sort_by(f64::total_cmp);
-    (
-        (processor_ms(server) - processor_before) / round_trips_ms.len() as f64,
-        round_trips_ms[round_trips_ms.len() / 2],
-    )
+    let processor_ms = (processor_ms(server) - processor_before) / round_trips.len() as f64;
+    Cost { processor_ms, server_ms: median(in_server), round_trip_ms: median(round_trips) }
+}
+
+fn median(mut values: Vec<f64>) -> f64 {
+    values.sort_by(f64::total_cmp);
+    values[values.len() / 2]
 }
 
 /// User and system time of all threads, which Linux counts in hundredths of a second.

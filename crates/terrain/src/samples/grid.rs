@@ -11,25 +11,34 @@ pub fn labels_on_grid<'a>(labels: &'a Raster<u8>, (width, height): (usize, usize
         return labels.borrowed();
     }
     let spans: Vec<_> = (0..width).map(|x| span(x, width, labels.width())).collect();
-    let (mut ground, mut obstacle) = (vec![0u32; labels.width()], vec![0u32; labels.width()]);
+    let (mut columns, mut counts) = ([(); 2].map(|()| vec![0u8; labels.width()]), vec![[0u32; 2]; width]);
     let mut cells = Vec::with_capacity(width * height);
     for y in 0..height {
-        for (columns, class) in [(&mut ground, GROUND), (&mut obstacle, OBSTACLE)] {
-            columns.fill(0);
-            for row in span(y, height, labels.height()) {
-                columns
-                    .iter_mut()
-                    .zip(labels.row(row))
-                    .for_each(|(n, &label)| *n += u32::from(label == class));
+        let rows = span(y, height, labels.height());
+        counts.fill([0; 2]);
+        // Columns are counted in bytes, which have the most lanes, so at most 255 rows at a time.
+        for first in rows.clone().step_by(255) {
+            let [ground, obstacle] = &mut columns;
+            ground.fill(0);
+            obstacle.fill(0);
+            for row in first..rows.end.min(first + 255) {
+                for ((ground, obstacle), &label) in ground.iter_mut().zip(&mut *obstacle).zip(labels.row(row))
+                {
+                    *ground += u8::from(label == GROUND);
+                    *obstacle += u8::from(label == OBSTACLE);
+                }
+            }
+            for (counts, span) in counts.iter_mut().zip(&spans) {
+                for (count, columns) in counts.iter_mut().zip(&columns) {
+                    *count += columns[span.clone()].iter().map(|&n| u32::from(n)).sum::<u32>();
+                }
             }
         }
-        cells.extend(spans.iter().map(|span| {
-            match [&ground, &obstacle].map(|columns| columns[span.clone()].iter().sum::<u32>()) {
-                [0, 0] => UNKNOWN,
-                [ground, obstacle] if obstacle >= ground => OBSTACLE,
-                [ground, obstacle] if obstacle <= ground / 8 => GROUND,
-                _ => UNKNOWN,
-            }
+        cells.extend(counts.iter().map(|&counts| match counts {
+            [0, 0] => UNKNOWN,
+            [ground, obstacle] if obstacle >= ground => OBSTACLE,
+            [ground, obstacle] if obstacle <= ground / 8 => GROUND,
+            _ => UNKNOWN,
         }));
     }
     Raster::new(width, height, cells)
@@ -73,6 +82,12 @@ mod tests {
             false => GROUND,
         });
         assert_eq!(labels_on_grid(&labels, (4, 1)).pixels(), [GROUND, GROUND, UNKNOWN, OBSTACLE]);
+    }
+
+    #[test]
+    fn a_cell_may_be_taller_than_a_byte_can_count() {
+        let labels = Raster::from_fn(1, 600, |_, y| if y < 512 { OBSTACLE } else { GROUND });
+        assert_eq!(labels_on_grid(&labels, (1, 1)).pixels(), [OBSTACLE]);
     }
 
     #[test]
