@@ -70,6 +70,7 @@ mod tests {
         let (greedy, second) = (grab("greedy"), grab("second"));
         assert_eq!((greedy.len(), second.len()), (32, 16));
         drop((greedy, second));
-        assert_eq!((shares.0.lock().free, shares.0.lock().held.len()), (64, 0));
+        let ledger = shares.0.lock();
+        assert_eq!((ledger.free, ledger.held.len()), (64, 0));
     }
 }
