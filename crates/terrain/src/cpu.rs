@@ -1,3 +1,5 @@
+use std::sync::Mutex;
+
 use fearless_simd::Level;
 
 /// The share of the processor that one frame may use. Results never depend on `cores`.
@@ -31,25 +33,24 @@ impl Cpu {
             .collect()
     }
 
-    /// How many rows each band gets when `rows` are shared among the cores.
+    /// How many rows each band gets. There are several bands for each core, so that a core which
+    /// wakes late takes fewer.
     pub fn band_rows(self, rows: usize) -> usize {
-        rows.div_ceil(self.cores.max(1)).max(1)
+        rows.div_ceil(if self.cores > 1 { 8 * self.cores } else { 1 }).max(1)
     }
 
-    /// Runs `work` on each part at once, the first on this thread. Pass about `cores` parts.
+    /// Runs `work` on each part, on this thread and on one more for each further core.
     ///
     /// Scoped threads rather than a pool: a pool's idle workers spin, on a robot's battery.
     pub fn in_parallel<Part: Send>(self, parts: impl IntoIterator<Item = Part>, work: impl Fn(Part) + Sync) {
-        let mut parts = parts.into_iter();
-        if self.cores <= 1 {
-            return parts.for_each(work);
-        }
-        let (first, work) = (parts.next(), &work);
+        let parts: Vec<Part> = parts.into_iter().collect();
+        let (threads, parts) = (self.cores.min(parts.len()), Mutex::new(parts.into_iter()));
+        let take_parts = || std::iter::from_fn(|| parts.lock().ok()?.next()).for_each(&work);
         std::thread::scope(|scope| {
-            for part in parts {
-                scope.spawn(move || work(part));
+            for _ in 1..threads {
+                scope.spawn(take_parts);
             }
-            first.into_iter().for_each(work);
+            take_parts();
         });
     }
 }

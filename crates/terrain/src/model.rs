@@ -13,9 +13,7 @@ pub trait Model: Serialize + DeserializeOwned + Send + Sync + 'static {
     fn check(&self, space: &Space) -> Result<(), String>;
 
     /// Whether `other`, of the same space, answers so like this model that pruning may delete it.
-    fn covers(&self, _other: &Self) -> bool {
-        false
-    }
+    fn covers(&self, other: &Self) -> bool;
 }
 
 /// Stored by position: add variants only at the end.

@@ -116,7 +116,10 @@ fn distance(one: &[f32], other: &[f32]) -> f32 {
             sums[lane] += apart(a[lane], b[lane], c[lane], d[lane]);
         }
     }
-    let rest: f32 = (0..a.1.len()).map(|i| apart(a.1[i], b.1[i], c.1[i], d.1[i])).sum();
+    let mut rest = [0.0; 8];
+    (0..a.1.len()).for_each(|i| rest[i] = apart(a.1[i], b.1[i], c.1[i], d.1[i]));
+    // Hidden from the compiler, which would otherwise divide one by one to suit the ordered sum.
+    let rest: f32 = std::hint::black_box(&rest)[..a.1.len()].iter().sum();
     (sums.iter().sum::<f32>() + rest) / depth as f32
 }
 

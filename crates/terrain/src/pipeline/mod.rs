@@ -123,7 +123,7 @@ impl<M: Method + Send + Sync> Pipeline for M {
         if let (Lesson::Learned(new), Selection::Best { k, .. }) = (&lesson, &job.selection)
             && job.memory.get(new.known.id).is_none()
         {
-            chosen.extend(score(self, &view, [&new.known].into_iter()));
+            chosen.extend(best(self, &view, [&new.known].into_iter(), 1));
             keep_best(&mut chosen, *k);
         }
         on_stage(Stage::Learn);
@@ -151,31 +151,49 @@ fn select<'a, M: Method>(
 ) -> Vec<Candidate<'a>> {
     let unscored = |known| Ranked { known, score: None };
     let in_space = |known: &&Arc<Known>| known.space == *space;
-    let (mut chosen, k) = match *selection {
-        Selection::Exactly(named) => (score(method, view, named.iter().filter(in_space)), named.len()),
+    match *selection {
+        Selection::Exactly(named) => best(method, view, named.iter().filter(in_space), named.len()),
         Selection::Best { k, .. } if method.score(view, &[]).is_some() => {
-            (score(method, view, memory.shelf(space)), k)
+            best(method, view, memory.shelf(space), k)
         }
         Selection::Best { k, last_served } => {
             let still_held = last_served.iter().filter_map(|&id| memory.get(id)).filter(in_space);
             let recent: Vec<_> = still_held.take(k).map(unscored).collect();
-            let newest = || memory.shelf(space).rev().take(k).map(unscored).collect();
-            return if recent.is_empty() { newest() } else { recent };
+            if recent.is_empty() { memory.shelf(space).rev().take(k).map(unscored).collect() } else { recent }
         }
-    };
-    keep_best(&mut chosen, k);
-    chosen
+    }
 }
 
-fn score<'a, M: Method>(
+/// The `k` best, best first. A batch at a time, so that each model is fetched from memory once.
+fn best<'a, M: Method>(
     method: &M,
     view: &M::View<'_>,
-    shelf: impl Iterator<Item = &'a Arc<Known>>,
+    mut shelf: impl Iterator<Item = &'a Arc<Known>>,
+    k: usize,
 ) -> Vec<Candidate<'a>> {
-    let (known, models): (Vec<_>, Vec<_>) = shelf.filter_map(|k| Some((k, k.model::<M::Model>()?))).unzip();
-    let scores = method.score(view, &models);
-    let score = |i: usize| scores.as_ref().map(|scores| scores[i]);
-    known.into_iter().enumerate().map(|(i, known)| Ranked { known, score: score(i) }).collect()
+    const BATCH: usize = 1024;
+    let (mut chosen, mut score_to_match) = (Vec::new(), None);
+    let (mut known, mut models) = (Vec::with_capacity(BATCH), Vec::with_capacity(BATCH));
+    loop {
+        for (each, model) in
+            shelf.by_ref().filter_map(|each| Some((each, each.model::<M::Model>()?))).take(BATCH)
+        {
+            known.push(each);
+            models.push(model);
+        }
+        let (scores, is_last) = (method.score(view, &models), models.len() < BATCH);
+        let ranked = |(i, known)| Ranked { known, score: scores.as_ref().map(|scores: &Vec<f32>| scores[i]) };
+        chosen.extend(known.drain(..).enumerate().map(ranked).filter(|each| each.score >= score_to_match));
+        models.clear();
+        if is_last {
+            keep_best(&mut chosen, k);
+            return chosen;
+        }
+        if chosen.len() / 2 >= k {
+            keep_best(&mut chosen, k);
+            score_to_match = chosen.last().and_then(|worst| worst.score);
+        }
+    }
 }
 
 /// Ties go by id, not by arrival, so that nodes with the same models give the same answer.
@@ -198,3 +216,6 @@ fn voters<'a, M: Method>(chosen: &[Candidate<'a>]) -> Vec<Voter<'a, M::Model>> {
 fn owned(chosen: Vec<Candidate>) -> Vec<Ranked> {
     chosen.into_iter().map(|c| Ranked { known: c.known.clone(), score: c.score }).collect()
 }
+
+#[cfg(test)]
+mod tests;
