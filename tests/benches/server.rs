@@ -1,22 +1,72 @@
-//! The real server's cost as its memory grows, and its latency on one core and on two.
+//! The real server's cost as its memory grows and its latency on one core and on two (`scale`), and
+//! a new node joining a fleet (`catch-up`).
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use farfield_proto::frame::{Appearance, NearField};
-use farfield_proto::{ClassifyRequest, Frame, Learning, Method};
+use farfield_proto::{ClassifyRequest, Frame, GetFleetStatusResponse, Learning, Method};
 use farfield_sim::{Drive, Shot};
 use farfield_store::{Change, Store, Teacher};
 use farfield_terrain::pipeline::Learned;
 use farfield_terrain::{Cpu, Known, MethodName, MethodParams, Methods, Scene};
 use farfield_tests::scenes::{mono8, rgb8};
-use farfield_tests::{Launch, Server};
+use farfield_tests::{Launch, Server, wait_until};
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() {
     let shots: Vec<Shot> = Drive::new(1, 640, 480).shots().take(Drive::FIRST_FAR_FRAME).collect();
+    let wanted = |part: &str| {
+        let named: Vec<_> = std::env::args().skip(1).filter(|arg| !arg.starts_with('-')).collect();
+        named.is_empty() || named.iter().any(|name| name == part)
+    };
+    if wanted("scale") {
+        scale(&shots).await;
+    }
+    if wanted("catch-up") {
+        catch_up(&shots).await;
+    }
+}
+
+async fn catch_up(shots: &[Shot]) {
+    const MODELS: usize = 100_000;
+    let disk = tempfile::tempdir().unwrap();
+    let port = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port().to_string();
+    let mut nats = std::process::Command::new("nats-server");
+    nats.args(["--jetstream", "--addr", "127.0.0.1", "--port", &port, "--store_dir"]).arg(disk.path());
+    let mut nats = nats.stderr(std::process::Stdio::null()).spawn().unwrap();
+    let fleet = ["--fleet", &format!("nats://127.0.0.1:{port}")];
+
+    let author = filled(&learn(MethodName::Adaptive, shots), MODELS).args(&fleet).start();
+    let status = async || author.client().get_fleet_status(Default::default()).await.unwrap();
+    wait_until("all is sent", async || {
+        matches!(status().await, GetFleetStatusResponse { connected: true, outbox: 0, .. })
+    })
+    .await;
+
+    let (started, newcomer) = (Instant::now(), Launch::default().args(&fleet).start());
+    let (client, vga) = (newcomer.client(), requests(Method::Unspecified, shots, (640, 480)));
+    let (mut tick, mut slowest) = (tokio::time::interval(Duration::from_millis(100)), Duration::ZERO);
+    wait_until("the new node has caught up", async || {
+        tick.tick().await;
+        let sent = Instant::now();
+        client.classify(vga[0].clone()).await.unwrap();
+        slowest = slowest.max(sent.elapsed());
+        let memories = client.list_memories(Default::default()).await.unwrap().memories;
+        memories.iter().any(|memory| memory.models == MODELS as u64)
+    })
+    .await;
+    println!(
+        "a new node caught up on {MODELS} models in {:.1?}; its slowest frame took {slowest:.0?}",
+        started.elapsed()
+    );
+    nats.kill().unwrap();
+    nats.wait().unwrap();
+}
+
+async fn scale(shots: &[Shot]) {
     for (name, method) in [(MethodName::Paper, Method::Paper), (MethodName::Adaptive, Method::Unspecified)] {
-        let learned = learn(name, &shots);
-        let vga = requests(method, &shots, (640, 480));
+        let learned = learn(name, shots);
+        let vga = requests(method, shots, (640, 480));
         println!("{name} method, {} bytes a model, 640x480", learned[0].bytes.len());
         for models in [100, 1_000, 10_000, 100_000] {
             let launch = filled(&learned, models);
@@ -34,7 +84,7 @@ async fn main() {
         }
         let launch = filled(&learned, 100);
         for size in [(1920, 1080), (3840, 2160)] {
-            let large = requests(method, &shots, size);
+            let large = requests(method, shots, size);
             let one = time(&launch.clone().set("cores", 1).start(), &large).await;
             let two = time(&launch.clone().set("cores", 2).start(), &large).await;
             for (what, one, two) in [

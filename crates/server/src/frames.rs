@@ -18,7 +18,7 @@ use crate::settings::MAX_K;
 use crate::wire::{self, Frame, Options};
 
 /// A second core is worth its thread only when each gets this many bytes of a frame.
-const BYTES_PER_CORE: usize = 1 << 20;
+const BYTES_PER_CORE: usize = 2 << 20;
 const BYTES_PER_SCORE: usize = 41;
 
 impl Node {
