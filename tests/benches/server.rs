@@ -1,5 +1,4 @@
-//! The real server's cost as its memory grows and its latency on one core and on two (`scale`), and
-//! a new node joining a fleet (`catch-up`).
+//! The real server's cost as its memory grows (`scale`), and a new node joining a fleet (`catch-up`).
 
 use std::time::{Duration, Instant};
 
@@ -10,7 +9,7 @@ use farfield_store::{Change, Store, Teacher};
 use farfield_terrain::pipeline::Learned;
 use farfield_terrain::{Cpu, Known, MethodName, MethodParams, Methods, Scene};
 use farfield_tests::scenes::{mono8, rgb8};
-use farfield_tests::{Launch, Server, wait_until};
+use farfield_tests::{Launch, Server, median, wait_until};
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() {
@@ -44,7 +43,7 @@ async fn catch_up(shots: &[Shot]) {
     .await;
 
     let (started, newcomer) = (Instant::now(), Launch::default().args(&fleet).start());
-    let (client, vga) = (newcomer.client(), requests(Method::Unspecified, shots, (640, 480)));
+    let (client, vga) = (newcomer.client(), requests(Method::Unspecified, shots));
     let (mut tick, mut slowest) = (tokio::time::interval(Duration::from_millis(100)), Duration::ZERO);
     wait_until("the new node has caught up", async || {
         tick.tick().await;
@@ -66,14 +65,14 @@ async fn catch_up(shots: &[Shot]) {
 async fn scale(shots: &[Shot]) {
     for (name, method) in [(MethodName::Paper, Method::Paper), (MethodName::Adaptive, Method::Unspecified)] {
         let learned = learn(name, shots);
-        let vga = requests(method, shots, (640, 480));
+        let vga = requests(method, shots);
         println!("{name} method, {} bytes a model, 640x480", learned[0].bytes.len());
         for models in [100, 1_000, 10_000, 100_000] {
             let launch = filled(&learned, models);
             let started = Instant::now();
             let server = launch.start();
             let ready = started.elapsed();
-            let Cost { processor_ms, round_trip_ms, .. } = time(&server, &vga).await;
+            let Cost { processor_ms, round_trip_ms } = time(&server, &vga).await;
             let peak = proc_file(&server, "status")
                 .lines()
                 .find_map(|line| Some(line.strip_prefix("VmHWM:")?.trim().to_owned()));
@@ -81,18 +80,6 @@ async fn scale(shots: &[Shot]) {
                 "  {models:7} models: ready in {ready:6.0?}, peak {}, a frame {processor_ms:.2} ms of processor, {round_trip_ms:.2} ms round trip",
                 peak.unwrap()
             );
-        }
-        let launch = filled(&learned, 100);
-        for size in [(1920, 1080), (3840, 2160)] {
-            let large = requests(method, shots, size);
-            let one = time(&launch.clone().set("cores", 1).start(), &large).await;
-            let two = time(&launch.clone().set("cores", 2).start(), &large).await;
-            for (what, one, two) in [
-                ("in the server", one.server_ms, two.server_ms),
-                ("round trip", one.round_trip_ms, two.round_trip_ms),
-            ] {
-                println!("  {size:?} {what}: {one:.1} ms on one core, {two:.1} on two, {:.2}x", one / two);
-            }
         }
     }
 }
@@ -129,10 +116,10 @@ fn filled(learned: &[Learned], models: usize) -> Launch {
     launch
 }
 
-fn requests(method: Method, shots: &[Shot], (width, height): (usize, usize)) -> Vec<ClassifyRequest> {
+fn requests(method: Method, shots: &[Shot]) -> Vec<ClassifyRequest> {
     let request = |shot: &Shot| {
-        let appearance = Some(Appearance::Image(rgb8(&shot.left.borrowed().resized(width, height))));
-        let near_field = Some(NearField::Labels(mono8(&shot.near_truth().resized(width, height))));
+        let appearance = Some(Appearance::Image(rgb8(&shot.left)));
+        let near_field = Some(NearField::Labels(mono8(&shot.near_truth())));
         let frame = Some(Frame { appearance, near_field, ..Default::default() });
         ClassifyRequest {
             frame,
@@ -144,30 +131,23 @@ fn requests(method: Method, shots: &[Shot], (width, height): (usize, usize)) -> 
     shots.iter().map(request).collect()
 }
 
-/// Of one frame: the server's mean processor time, and median latencies.
+/// Of one frame: the server's mean processor time, and the median latency.
 struct Cost {
     processor_ms: f64,
-    server_ms: f64,
     round_trip_ms: f64,
 }
 
 async fn time(server: &Server, requests: &[ClassifyRequest]) -> Cost {
-    let (mut camera, mut in_server, mut round_trips) = (server.client().stream(), Vec::new(), Vec::new());
+    let (mut camera, mut round_trips) = (server.client().stream(), Vec::new());
     let (started, processor_before) = (Instant::now(), processor_ms(server));
     for request in requests.iter().cycle().take_while(|_| started.elapsed().as_secs() < 3) {
         let sent = Instant::now();
         let reply = camera.classify(request.clone()).await.unwrap();
         round_trips.push(sent.elapsed().as_secs_f64() * 1000.0);
-        in_server.push(reply.timings.unwrap().total_ms.into());
         assert_eq!(reply.models.len(), 20);
     }
     let processor_ms = (processor_ms(server) - processor_before) / round_trips.len() as f64;
-    Cost { processor_ms, server_ms: median(in_server), round_trip_ms: median(round_trips) }
-}
-
-fn median(mut values: Vec<f64>) -> f64 {
-    values.sort_by(f64::total_cmp);
-    values[values.len() / 2]
+    Cost { processor_ms, round_trip_ms: median(round_trips) }
 }
 
 /// User and system time of all threads, which Linux counts in hundredths of a second.

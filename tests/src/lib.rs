@@ -2,5 +2,12 @@
 
 mod process;
 pub mod scenes;
+pub mod shots;
 
 pub use process::{Launch, Server, farfield, stdout_of, wait_until};
+
+pub fn median(values: impl IntoIterator<Item = f64>) -> f64 {
+    let mut values: Vec<f64> = values.into_iter().collect();
+    values.sort_by(f64::total_cmp);
+    values[values.len() / 2]
+}

@@ -10,6 +10,7 @@ use farfield_proto::*;
 use farfield_sim::{Material, Rig, Shot, Thing, World};
 use farfield_terrain::Raster;
 use farfield_tests::scenes::rgb8;
+use farfield_tests::shots::{camera, depth_frame, frame, range, stereo_frame};
 
 /// A bale close by, and another in the far field.
 fn world() -> World {
@@ -18,36 +19,6 @@ fn world() -> World {
 
 fn shot() -> Shot {
     world().shoot(&Rig::new(320, 240))
-}
-
-fn camera(shot: &Shot) -> Camera {
-    Camera {
-        focal_x_px: shot.camera.focal_x_px,
-        focal_y_px: shot.camera.focal_y_px,
-        centre_x_px: shot.camera.centre_x_px,
-        centre_y_px: shot.camera.centre_y_px,
-        baseline_m: shot.camera.baseline_m,
-        ..Camera::default()
-    }
-}
-
-fn frame(shot: &Shot, near_field: NearField) -> Frame {
-    let appearance = Some(Appearance::Image(rgb8(&shot.left)));
-    Frame { appearance, near_field: Some(near_field), camera: Some(camera(shot)), ..Frame::default() }
-}
-
-fn range<T: bytemuck::Pod>(samples: &Raster<T>, scale: f32) -> RangeImage {
-    let encoding = if size_of::<T>() == 2 { Encoding::Uint16 } else { Encoding::Float32 };
-    let data = bytemuck::cast_slice::<T, u8>(samples.pixels()).to_vec();
-    RangeImage { image: Some(Image::raw(samples.width(), samples.height(), encoding, data)), scale }
-}
-
-fn depth_frame(shot: &Shot) -> Frame {
-    frame(shot, NearField::Depth(range(&shot.depth_m, 1.0)))
-}
-
-fn stereo_frame(shot: &Shot) -> Frame {
-    frame(shot, NearField::Right(rgb8(&shot.right)))
 }
 
 /// By the default method, with near labels, and the default cost grid if the frame has range.
