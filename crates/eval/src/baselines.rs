@@ -2,7 +2,7 @@
 
 use farfield_terrain::paper::Paper;
 use farfield_terrain::samples::{Labelled, labels_on_grid, read_features};
-use farfield_terrain::{Appearance, Confidence, GROUND, OBSTACLE, Observation, Raster};
+use farfield_terrain::{Appearance, Confidence, Cpu, GROUND, OBSTACLE, Observation, Raster};
 use linfa::Dataset;
 use linfa::traits::Fit;
 use linfa_svm::Svm;
@@ -36,7 +36,7 @@ pub(crate) struct GaussianSvm {
 impl GaussianSvm {
     pub fn fit(paper: &Paper, observation: &Observation, seed: u64) -> Option<Self> {
         let labels = observation.near.labels.as_ref().filter(|_| observation.near.unteachable.is_none())?;
-        let near = Labelled::new(labels_on_grid(labels, observation.appearance.size()));
+        let near = Labelled::new(labels_on_grid(labels, observation.appearance.size(), Cpu::best()));
         let per_class = near.count(GROUND).min(near.count(OBSTACLE)).min(EXAMPLES_PER_CLASS);
         if per_class < MIN_EXAMPLES_PER_CLASS {
             return None;

@@ -7,7 +7,7 @@ use farfield_proto::lesson::Result as LessonResult;
 use farfield_proto::{self as proto, *};
 use farfield_store::{MemoryName, RobotName};
 use farfield_terrain::pipeline::{self, Job, Outcome, Pipeline, Selection, Stage};
-use farfield_terrain::{Appearance, Cpu, Known, MethodName, ModelId, Observation, Space, Unteachable, path};
+use farfield_terrain::{Cpu, Known, MethodName, ModelId, Observation, Space, Unteachable, path};
 
 use crate::access::Right;
 use crate::admission::Turn;
@@ -17,8 +17,6 @@ use crate::node::Node;
 use crate::settings::MAX_K;
 use crate::wire::{self, Frame, Options};
 
-/// A second core is worth its thread only when each gets this many bytes of a frame.
-const BYTES_PER_CORE: usize = 2 << 20;
 const BYTES_PER_SCORE: usize = 41;
 
 impl Node {
@@ -104,7 +102,7 @@ impl Node {
             observation.classify(method, Job { memory: &memory, selection, learning, cpu }, &mut on_stage);
 
         let robot_name = robot.as_ref().map_or("", RobotName::as_str);
-        let mut summary = wire::summary(&confidence, &voters);
+        let mut summary = wire::summary(&confidence, &voters, cpu);
         if let Some(plane) = observation.near.plane {
             // A wrong scale or baseline shows here at a glance.
             summary += &format!("; camera {:.2} m up", plane.camera_height_m);
@@ -154,12 +152,10 @@ impl Node {
         sent: &'a Option<proto::Frame>,
         turn: &mut Turn,
     ) -> Result<(Frame<'a>, Cpu), Refusal> {
-        let frame = Frame::check(sent.as_ref(), self.settings.geometry.thresholds)?;
-        let bytes = match &frame.appearance {
-            Appearance::Colour(image) => size_of_val(image.pixels()),
-            Appearance::Features(grid) => grid.width * grid.height * grid.depth,
-        };
-        Ok((frame, Cpu { cores: turn.widen(bytes / BYTES_PER_CORE), ..self.cpu }))
+        let cpu = turn.widen(wire::cores::to_decode(sent.as_ref()), self.cpu);
+        let frame = Frame::check(sent.as_ref(), self.settings.geometry.thresholds, cpu)?;
+        let cpu = turn.widen(wire::cores::to_answer(&frame.appearance), self.cpu);
+        Ok((frame, cpu))
     }
 
     fn observe<'a>(&self, frame: &'a Frame, cpu: Cpu) -> Observation<'a> {

@@ -30,7 +30,7 @@ fn frame(
     let appearance = if depth == 3 {
         Appearance::Colour(Raster::new(width, height, bytes.as_chunks().0.to_vec()))
     } else {
-        let values = FeatureValues::Floats(bytes.into_iter().map(f32::from).collect());
+        let values = bytes.into_iter().map(f32::from).collect();
         Appearance::Features(FeatureImage { space: "bench".into(), width, height, depth, values })
     };
     (

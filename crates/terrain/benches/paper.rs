@@ -27,7 +27,7 @@ fn colour(width: usize, height: usize) -> Appearance<'static> {
 
 fn features(width: usize, height: usize, depth: usize, floats: bool) -> Appearance<'static> {
     let values = match floats {
-        true => FeatureValues::Floats(values(width, height, depth).map(f32::from).collect()),
+        true => values(width, height, depth).map(f32::from).collect(),
         false => FeatureValues::Bytes(values(width, height, depth).collect()),
     };
     Appearance::Features(FeatureImage { space: "bench".into(), width, height, depth, values })

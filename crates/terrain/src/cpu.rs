@@ -1,5 +1,6 @@
-use std::sync::Mutex;
+use std::ops::Range;
 
+use farfield_crew::Awake;
 use fearless_simd::Level;
 
 /// The share of the processor that one frame may use. Results never depend on `cores`.
@@ -33,24 +34,112 @@ impl Cpu {
             .collect()
     }
 
-    /// How many rows each band gets. There are several bands for each core, so that a core which
-    /// wakes late takes fewer.
-    pub fn band_rows(self, rows: usize) -> usize {
-        rows.div_ceil(if self.cores > 1 { 8 * self.cores } else { 1 }).max(1)
+    /// For work inside a part, which has one core whichever takes it.
+    pub fn one_core(self) -> Self {
+        Self { cores: 1, ..self }
     }
 
-    /// Runs `work` on each part, on this thread and on one more for each further core.
-    ///
-    /// Scoped threads rather than a pool: a pool's idle workers spin, on a robot's battery.
-    pub fn in_parallel<Part: Send>(self, parts: impl IntoIterator<Item = Part>, work: impl Fn(Part) + Sync) {
+    /// Keeps the further cores ready for this thread's parts, until the result is dropped.
+    pub fn stay_awake(self) -> Awake {
+        Awake::new(self.cores)
+    }
+
+    /// Cuts `0..rows` into bands. They shrink, so that the cores finish together however late one starts.
+    pub fn bands(self, rows: usize) -> impl Iterator<Item = Range<usize>> + Send {
+        let (share, mut done) = (if self.cores > 1 { 2 * self.cores } else { 1 }, 0);
+        std::iter::from_fn(move || {
+            let length = (rows - done).div_ceil(share).max(rows / (16 * share));
+            let band = done..rows.min(done + length);
+            done = band.end;
+            (!band.is_empty()).then_some(band)
+        })
+    }
+
+    /// Each of the [bands](Self::bands) of row-major values, with its rows' numbers.
+    pub fn bands_of<T: Send>(
+        self,
+        mut values: &mut [T],
+        row_length: usize,
+    ) -> impl Iterator<Item = (Range<usize>, &mut [T])> + Send {
+        self.bands(values.len().div_ceil(row_length)).map(move |rows| {
+            let length = values.len().min(rows.len() * row_length);
+            (rows, values.split_off_mut(..length).unwrap_or_default())
+        })
+    }
+
+    /// The same for several planes of one size: each band of them all.
+    pub fn bands_of_each<'a, T: Send + 'a>(
+        self,
+        planes: impl IntoIterator<Item = &'a mut [T]>,
+        row_length: usize,
+    ) -> impl Iterator<Item = (Range<usize>, Vec<&'a mut [T]>)> + Send {
+        let mut planes: Vec<_> = planes.into_iter().map(|plane| self.bands_of(plane, row_length)).collect();
+        std::iter::from_fn(move || {
+            let (mut rows, bands): (Vec<_>, _) = planes.iter_mut().filter_map(Iterator::next).unzip();
+            Some((rows.pop()?, bands))
+        })
+    }
+
+    /// Runs `task` on this thread while further cores start on the parts, then joins them.
+    pub fn beside<Part, R>(
+        self,
+        task: impl FnOnce() -> R,
+        parts: impl IntoIterator<Item = Part, IntoIter: Send>,
+        work: impl Fn(Part) + Sync,
+    ) -> R {
+        farfield_crew::beside(self.cores, task, parts.into_iter(), work)
+    }
+
+    /// Each core takes the next part as it comes free.
+    pub fn for_each<Part>(
+        self,
+        parts: impl IntoIterator<Item = Part, IntoIter: Send>,
+        work: impl Fn(Part) + Sync,
+    ) {
+        self.beside(|| (), parts, work);
+    }
+
+    /// The results are in the order of the parts.
+    pub fn map<Part: Send, R: Send>(
+        self,
+        parts: impl IntoIterator<Item = Part>,
+        work: impl Fn(Part) -> R + Sync,
+    ) -> Vec<R> {
         let parts: Vec<Part> = parts.into_iter().collect();
-        let (threads, parts) = (self.cores.min(parts.len()), Mutex::new(parts.into_iter()));
-        let take_parts = || std::iter::from_fn(|| parts.lock().ok()?.next()).for_each(&work);
-        std::thread::scope(|scope| {
-            for _ in 1..threads {
-                scope.spawn(take_parts);
-            }
-            take_parts();
-        });
+        let mut results: Vec<Option<R>> = parts.iter().map(|_| None).collect();
+        self.for_each(parts.into_iter().zip(&mut results), |(part, result)| *result = Some(work(part)));
+        results.into_iter().flatten().collect()
+    }
+
+    /// `here` stays on this thread, so it should be the longer. It may share its own work.
+    pub fn join<A, B: Send>(self, here: impl FnOnce() -> A, there: impl FnOnce() -> B + Send) -> (A, B) {
+        let mut other = None;
+        let own = self.beside(here, [(there, &mut other)], |(there, other)| *other = Some(there()));
+        (own, other.expect("every part is taken"))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_value_is_in_one_band_that_knows_its_rows() {
+        for (cores, length) in [1, 2, 5].into_iter().flat_map(|cores| (0..700).map(move |n| (cores, n))) {
+            let (cpu, mut values) = (Cpu { cores, ..Cpu::best() }, vec![0; length]);
+            cpu.for_each(cpu.bands_of(&mut values, 3), |(rows, band)| {
+                band.iter_mut().zip(3 * rows.start..3 * rows.end).for_each(|(value, at)| *value += at + 1);
+            });
+            assert!(values.into_iter().eq(1..=length), "{length} values on {cores} cores");
+        }
+    }
+
+    #[test]
+    fn results_keep_their_order_and_a_part_runs_beside_the_task() {
+        let cpu = Cpu { cores: 3, ..Cpu::best() };
+        let _awake = cpu.stay_awake();
+        assert!(cpu.map(0..1000, |n| 2 * n).into_iter().eq((0..2000).step_by(2)));
+        let (sender, receiver) = std::sync::mpsc::channel();
+        assert_eq!(cpu.join(|| receiver.recv(), || sender.send(7)), (Ok(7), Ok(())));
     }
 }

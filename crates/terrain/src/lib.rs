@@ -23,6 +23,7 @@ mod raster;
 mod scene;
 
 pub use cpu::Cpu;
+pub use farfield_crew::Awake;
 pub use memory::Memory;
 pub use method::{Confidence, Method, Unteachable, Voter};
 pub use methods::{MethodParams, Methods};

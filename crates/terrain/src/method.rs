@@ -1,3 +1,5 @@
+use std::ops::Range;
+
 use crate::{Appearance, Cpu, Model, Raster, Scene, Space};
 
 /// A way to learn, score and evaluate models. The [pipeline](crate::pipeline) joins the steps.
@@ -42,6 +44,14 @@ pub struct Confidence {
 impl Confidence {
     pub fn unknown(width: usize, height: usize) -> Self {
         Self { ground: Raster::filled(width, height, 0), obstacle: Raster::filled(width, height, 0) }
+    }
+
+    /// Each band's rows, and its ground and obstacle pixels.
+    pub(crate) fn bands(&mut self, cpu: Cpu) -> impl Iterator<Item = (Range<usize>, [&mut [u8]; 2])> + Send {
+        let width = self.ground.width();
+        let [ground, obstacle] =
+            [&mut self.ground, &mut self.obstacle].map(|plane| cpu.bands_of(plane.pixels_mut(), width));
+        ground.zip(obstacle).map(|((rows, ground), (_, obstacle))| (rows, [ground, obstacle]))
     }
 }
 

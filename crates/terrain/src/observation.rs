@@ -30,12 +30,13 @@ impl<'a> Observation<'a> {
         if let Some(reason) = &self.near.unteachable {
             job.learning = Learning::Never(reason.clone());
         }
+        let cpu = job.cpu;
         let mut outcome = method.classify(&self.scene(), job, on_stage);
         // The published methods stay as published: they answer from appearance alone.
         if method.space_of(self.appearance).method == MethodName::Adaptive {
-            self.near.impose(&mut outcome.confidence);
+            self.near.impose(&mut outcome.confidence, cpu);
         }
-        self.near.blank_ignored(&mut outcome.confidence);
+        self.near.blank_ignored(&mut outcome.confidence, cpu);
         outcome
     }
 }

@@ -1,6 +1,11 @@
 //! Results as pictures for people: green is ground, red is obstacle, dark is unknown.
 
-use crate::{Confidence, GROUND, OBSTACLE, Raster, Rgb};
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use fearless_simd::dispatch;
+
+use crate::{Confidence, Cpu, GROUND, OBSTACLE, Raster, Rgb};
 
 const GREEN: Rgb = [40, 220, 90];
 const RED: Rgb = [245, 55, 45];
@@ -8,14 +13,32 @@ const DARK: Rgb = [0, 0, 0];
 
 /// The paper's Figure 1: the winning class, as bright as its lead over the other.
 pub fn confidence(confidence: &Confidence) -> Raster<'static, Rgb> {
-    let (ground, obstacle) = (&confidence.ground, &confidence.obstacle);
-    let tints: [Rgb; 511] = std::array::from_fn(|i| {
-        let lead = i as i32 - 255;
-        mix(DARK, if lead > 0 { GREEN } else { RED }, lead.unsigned_abs() as u8)
+    let (width, height) = confidence.ground.size();
+    Raster::from_bands(width, height, Cpu::best(), |rows, pixels| tint(confidence, rows, pixels))
+}
+
+/// The same, over an image of its size.
+pub fn confidence_over(image: &Raster<Rgb>, confidence: &Confidence, cpu: Cpu) -> Raster<'static, Rgb> {
+    Raster::from_bands(image.width(), image.height(), cpu, |rows, band| {
+        for (y, pixels) in rows.zip(band.chunks_exact_mut(image.width())) {
+            tint(confidence, y..y + 1, pixels);
+            dispatch!(cpu.level, _ => blend(pixels, image.row(y)));
+        }
+    })
+}
+
+fn tint(confidence: &Confidence, rows: Range<usize>, pixels: &mut [Rgb]) {
+    static TINTS: LazyLock<[Rgb; 511]> = LazyLock::new(|| {
+        std::array::from_fn(|i| {
+            let lead = i as i32 - 255;
+            mix(DARK, if lead > 0 { GREEN } else { RED }, lead.unsigned_abs() as u8)
+        })
     });
-    let tint = |(&g, &o): (&u8, &u8)| tints[255 + usize::from(g) - usize::from(o)];
-    let pixels: Vec<Rgb> = ground.pixels().iter().zip(obstacle.pixels()).map(tint).collect();
-    Raster::new(ground.width(), ground.height(), pixels)
+    let (tints, levels) =
+        (&*TINTS, confidence.ground.rows(rows.clone()).iter().zip(confidence.obstacle.rows(rows)));
+    for (pixel, (&ground, &obstacle)) in pixels.iter_mut().zip(levels) {
+        *pixel = tints[255 + usize::from(ground) - usize::from(obstacle)];
+    }
 }
 
 pub fn labels(labels: &Raster<u8>) -> Raster<'static, Rgb> {
@@ -29,11 +52,15 @@ pub fn labels(labels: &Raster<u8>) -> Raster<'static, Rgb> {
 /// `tint`, one of this module's pictures, laid over the image that it describes.
 pub fn overlay(image: &Raster<Rgb>, tint: Raster<Rgb>) -> Raster<'static, Rgb> {
     let mut blended = tint.resized(image.width(), image.height()).into_owned();
-    let channels = blended.pixels_mut().as_flattened_mut();
-    for (tint, &seen) in channels.iter_mut().zip(image.pixels().as_flattened()) {
+    blend(blended.pixels_mut(), image.pixels());
+    blended
+}
+
+#[inline(always)]
+fn blend(tints: &mut [Rgb], image: &[Rgb]) {
+    for (tint, &seen) in tints.as_flattened_mut().iter_mut().zip(image.as_flattened()) {
         *tint = ((u16::from(*tint) * 7 + u16::from(seen) * 9) / 16) as u8;
     }
-    blended
 }
 
 /// Occupancy cells, `forward` to a row, seen from above with the robot at the bottom.

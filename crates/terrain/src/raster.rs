@@ -1,4 +1,10 @@
 use std::borrow::Cow;
+use std::ops::Range;
+
+use bytemuck::Zeroable;
+use fearless_simd::dispatch;
+
+use crate::Cpu;
 
 pub type Rgb = [u8; 3];
 
@@ -82,24 +88,81 @@ impl<'a, T: Copy> Raster<'a, T> {
     pub fn map<'b, U: Copy>(&self, change: impl FnMut(T) -> U) -> Raster<'b, U> {
         Raster::new(self.width, self.height, self.pixels.iter().copied().map(change).collect::<Vec<_>>())
     }
+}
+
+impl<'a, T: Copy + Zeroable + Send + Sync> Raster<'a, T> {
+    /// Calls `fill` with each band's rows and pixels, which are zero until then. Bands start on even rows.
+    pub fn from_bands(
+        width: usize,
+        height: usize,
+        cpu: Cpu,
+        fill: impl Fn(Range<usize>, &mut [T]) + Sync,
+    ) -> Self {
+        /// Small enough to stay in a core's cache from being zeroed to being filled.
+        const BAND_BYTES: usize = 96 << 10;
+        let rows = (BAND_BYTES / (width * size_of::<T>())).min(height / (4 * cpu.cores - 3));
+        let rows = rows.max(1).next_multiple_of(2);
+        let fill = |band, pixels: &mut [T]| fill(band * rows..height.min((band + 1) * rows), pixels);
+        Self::new(width, height, farfield_crew::filled(cpu.cores, width * height, rows * width, fill))
+    }
+
+    #[inline]
+    pub fn rows(&self, rows: Range<usize>) -> &[T] {
+        &self.pixels[rows.start * self.width..rows.end * self.width]
+    }
 
     /// Nearest-neighbour resampling, which invents no values: right for labels and masks.
     pub fn resized(self, width: usize, height: usize) -> Self {
+        self.resized_on(Cpu::best(), (width, height))
+    }
+
+    pub fn resized_on(self, cpu: Cpu, (width, height): (usize, usize)) -> Self {
         if self.size() == (width, height) {
             return self;
         }
         let nearest = |at: usize, to: usize, from: usize| (2 * at + 1) * from / (2 * to);
         let columns: Vec<usize> = (0..width).map(|x| nearest(x, width, self.width)).collect();
-        let mut pixels = Vec::with_capacity(width * height);
-        for y in 0..height {
-            let source_y = nearest(y, height, self.height);
-            if y > 0 && source_y == nearest(y - 1, height, self.height) {
-                pixels.extend_from_within(pixels.len() - width..);
-            } else {
-                let row = self.row(source_y);
-                pixels.extend(columns.iter().map(|&x| row[x]));
+        Self::from_bands(width, height, cpu, |rows, band| {
+            let mut held = None;
+            for (y, start) in rows.zip((0..).step_by(width)) {
+                let source_y = nearest(y, height, self.height);
+                if held.replace(source_y) == Some(source_y) {
+                    band.copy_within(start - width..start, start);
+                } else {
+                    let row = self.row(source_y);
+                    band[start..].iter_mut().zip(&columns).for_each(|(pixel, &x)| *pixel = row[x]);
+                }
             }
-        }
-        Self::new(width, height, pixels)
+        })
+    }
+
+    /// Each pixel of a copy, [painted](Self::paint).
+    pub fn mixed<'b>(
+        &self,
+        layer: &Raster<T>,
+        cpu: Cpu,
+        mix: impl Fn(T, T) -> T + Copy + Sync,
+    ) -> Raster<'b, T> {
+        let layer = layer.borrowed().resized_on(cpu, self.size());
+        Raster::from_bands(self.width, self.height, cpu, |rows, band| {
+            band.copy_from_slice(self.rows(rows.clone()));
+            dispatch!(cpu.level, _ => mix_all(band, layer.rows(rows), mix));
+        })
+    }
+
+    /// Mixes each pixel with the one that covers it in `layer`, which may have another resolution.
+    pub fn paint(&mut self, layer: &Raster<T>, cpu: Cpu, mix: impl Fn(T, T) -> T + Copy + Sync) {
+        let (layer, width) = (layer.borrowed().resized_on(cpu, self.size()), self.width);
+        cpu.for_each(cpu.bands_of(self.pixels_mut(), width), |(rows, band)| {
+            dispatch!(cpu.level, _ => mix_all(band, layer.rows(rows), mix));
+        });
+    }
+}
+
+/// Takes `mix` by value, or what it captures would be read again after each pixel is written.
+#[inline(always)]
+fn mix_all<T: Copy>(pixels: &mut [T], layer: &[T], mix: impl Fn(T, T) -> T) {
+    for (pixel, &over) in pixels.iter_mut().zip(layer) {
+        *pixel = mix(*pixel, over);
     }
 }

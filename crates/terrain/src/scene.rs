@@ -48,6 +48,12 @@ pub struct FeatureImage<'a> {
 pub enum FeatureValues<'a> {
     /// 255 stands for 1.
     Bytes(Cow<'a, [u8]>),
-    /// All finite, at any scale.
-    Floats(Cow<'a, [f32]>),
+    /// All finite, at any scale. Held as bytes, since a message's are seldom aligned, and large to copy.
+    Floats(Cow<'a, [[u8; 4]]>),
+}
+
+impl FromIterator<f32> for FeatureValues<'_> {
+    fn from_iter<I: IntoIterator<Item = f32>>(floats: I) -> Self {
+        Self::Floats(floats.into_iter().map(f32::to_le_bytes).collect())
+    }
 }

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use farfield_files::{self as files, CameraFile, Companions, FileError, MountingFile, RangeSamples, Rows};
 use farfield_terrain::geometry::{Camera, Mounting, Params, Range, Readings, Samples, Sensors, Thresholds};
-use farfield_terrain::{Appearance, FeatureImage, FeatureValues, Raster, UNKNOWN};
+use farfield_terrain::{Appearance, FeatureImage, Raster, UNKNOWN};
 
 use super::{Frame, Overrides, Truth, split};
 
@@ -197,7 +197,7 @@ fn appearance(path: &Path) -> Result<Appearance<'static>, FileError> {
     if let Some(value) = values.iter().find(|value| !value.is_finite()) {
         return Err(FileError::new(path, format!("expected finite features, but found {value}")));
     }
-    let values = FeatureValues::Floats(values.into());
+    let values = values.into_iter().collect();
     Ok(Appearance::Features(FeatureImage { space: "recorded".into(), width, height, depth, values }))
 }
 

@@ -2,6 +2,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use farfield_terrain::{Awake, Cpu};
 use parking_lot::Mutex;
 use tokio::sync::oneshot;
 
@@ -25,6 +26,7 @@ pub struct Turn {
     turns: Turns,
     robot: Arc<str>,
     cores: usize,
+    helpers: Option<Awake>,
     started: Instant,
 }
 
@@ -65,7 +67,13 @@ impl Turns {
             queue.used.insert(robot.clone(), used);
             drop(queue);
             // If the caller has just gone, the turn comes back here and its drop frees the core.
-            let _ = waiter.send(Turn { turns: self.clone(), robot, cores: 1, started: Instant::now() });
+            let _ = waiter.send(Turn {
+                turns: self.clone(),
+                robot,
+                cores: 1,
+                helpers: None,
+                started: Instant::now(),
+            });
         }
     }
 }
@@ -77,13 +85,18 @@ impl Queue {
 }
 
 impl Turn {
-    /// Takes idle cores until it has `wanted`, and returns how many it has.
-    pub fn widen(&mut self, wanted: usize) -> usize {
+    /// Takes idle cores until it has `wanted`, for the calling thread to share its work with.
+    pub fn widen(&mut self, wanted: usize, machine: Cpu) -> Cpu {
         let mut queue = self.turns.0.lock();
         let extra = wanted.saturating_sub(self.cores).min(queue.idle_cores);
         queue.idle_cores -= extra;
+        drop(queue);
         self.cores += extra;
-        self.cores
+        let cpu = Cpu { cores: self.cores, ..machine };
+        if extra > 0 {
+            self.helpers = Some(cpu.stay_awake());
+        }
+        cpu
     }
 }
 
@@ -131,9 +144,9 @@ mod tests {
         let turns = Turns::new(3);
         let wait = || turns.wait("robot".into()).now_or_never().map(Result::unwrap);
         let (mut wide, other) = (wait().unwrap(), wait().unwrap());
-        assert_eq!(wide.widen(8), 2);
+        assert_eq!(wide.widen(8, Cpu::best()).cores, 2);
         assert!(wait().is_none());
         drop((wide, other));
-        assert_eq!(wait().unwrap().widen(8), 3);
+        assert_eq!(wait().unwrap().widen(8, Cpu::best()).cores, 3);
     }
 }

@@ -1,7 +1,10 @@
 //! From messages to checked types and back. Whatever is wrong is refused here, by field name.
 
+pub mod cores;
+
 mod camera;
 mod frame;
+mod layers;
 mod options;
 mod pixels;
 mod reply;

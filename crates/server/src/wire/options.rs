@@ -67,21 +67,27 @@ impl Options {
         watching: bool,
         cpu: Cpu,
     ) -> Option<Shot> {
-        let grid = |spec| reply::cost_grid(geometry::cost_grid(near, &confidence, &spec, cpu));
-        reply.cost_grid = self.grid.map(grid);
+        let grid = |spec, cpu| reply::cost_grid(geometry::cost_grid(near, &confidence, &spec, cpu));
+        if self.overlay {
+            let picture = reply::overlay(appearance, &confidence, cpu);
+            (reply.overlay, reply.cost_grid) =
+                cpu.join(|| Some(reply::png(&picture)), || self.grid.map(|spec| grid(spec, cpu.one_core())));
+        } else {
+            reply.cost_grid = self.grid.map(|spec| grid(spec, cpu));
+        }
         let shot = watching.then(|| {
             let image = if let Appearance::Colour(image) = appearance { Some(image) } else { None };
-            let grid = reply.cost_grid.clone().or_else(|| self.can_map.then(GridSpec::default).map(grid));
+            let grid =
+                reply.cost_grid.clone().or_else(|| self.can_map.then(|| grid(GridSpec::default(), cpu)));
             Shot::new(image, &confidence, near.labels.as_ref(), grid)
         });
         reply.plane = near.plane.map(reply::plane);
-        reply.overlay = self.overlay.then(|| reply::overlay(appearance, &confidence));
         reply.near_labels = self.near_labels.then(|| {
             let (width, height) = appearance.size();
             Output::Mono8.image(near.labels.clone().unwrap_or_else(|| Raster::filled(width, height, UNKNOWN)))
         });
-        reply.ground = Some(self.output.image(confidence.ground));
-        reply.obstacle = Some(self.output.image(confidence.obstacle));
+        let image = |levels| Some(self.output.image(levels));
+        (reply.ground, reply.obstacle) = cpu.join(|| image(confidence.ground), || image(confidence.obstacle));
         shot
     }
 }

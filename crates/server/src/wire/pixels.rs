@@ -1,13 +1,15 @@
 //! Every spelling of an `Image`, checked and brought to one.
 
 use std::borrow::Cow;
+use std::ops::Range;
+use std::sync::OnceLock;
 
 use bytemuck::Pod;
 use farfield_files::{ClassMap, codec};
 use farfield_proto::{Encoding, Image};
 use farfield_terrain::geometry::Samples;
-use farfield_terrain::{OBSTACLE, Raster, Rgb};
-use yuv::{YuvBiPlanarImage, YuvConversionMode, YuvPackedImage, YuvRange, YuvStandardMatrix};
+use farfield_terrain::{Cpu, OBSTACLE, Raster, Rgb};
+use yuv::{YuvBiPlanarImage, YuvConversionMode, YuvError, YuvPackedImage, YuvRange, YuvStandardMatrix};
 
 use super::enum_value;
 use crate::error::Refusal;
@@ -18,6 +20,7 @@ pub struct Field<'a> {
     name: &'static str,
     image: &'a Image,
     encoding: Encoding,
+    cpu: Cpu,
 }
 
 /// Raw rows that are known to lie within their buffer.
@@ -29,9 +32,13 @@ struct Rows<'a> {
     data: &'a [u8],
 }
 
+pub fn is_file(image: &Image) -> bool {
+    matches!(image.encoding(), Encoding::Jpeg | Encoding::Png)
+}
+
 impl<'a> Field<'a> {
-    pub fn new(name: &'static str, image: &'a Image) -> Result<Self, Refusal> {
-        Ok(Self { name, image, encoding: enum_value(format_args!("{name}.encoding"), image.encoding)? })
+    pub fn new(name: &'static str, image: &'a Image, cpu: Cpu) -> Result<Self, Refusal> {
+        Ok(Self { name, image, cpu, encoding: enum_value(format_args!("{name}.encoding"), image.encoding)? })
     }
 
     pub fn encoding(self) -> Encoding {
@@ -39,7 +46,7 @@ impl<'a> Field<'a> {
     }
 
     pub fn is_jpeg(self) -> bool {
-        matches!(self.encoding, Encoding::Jpeg | Encoding::Png) && codec::is_jpeg(&self.image.data)
+        is_file(self.image) && codec::is_jpeg(&self.image.data)
     }
 
     pub fn colour(self) -> Result<Raster<'a, Rgb>, Refusal> {
@@ -59,7 +66,9 @@ impl<'a> Field<'a> {
                 self.require_even("width", self.image.width)?;
                 let convert =
                     if self.encoding == Encoding::Yuyv { yuv::yuyv422_to_rgb } else { yuv::uyvy422_to_rgb };
-                self.converted(2, |yuy, width, height, rgb| {
+                self.converted(2, |rows, band, rgb| {
+                    let (yuy, width, height) =
+                        (&rows.unpadded(band.clone()), self.image.width, band.len() as u32);
                     let packed = YuvPackedImage { yuy, yuy_stride: 2 * width, width, height };
                     convert(&packed, rgb, 3 * width, range, matrix)
                 })
@@ -67,8 +76,10 @@ impl<'a> Field<'a> {
             Encoding::Nv12 => {
                 self.require_even("width", self.image.width)?;
                 self.require_even("height", self.image.height)?;
-                self.converted(1, |planes, width, height, rgb| {
-                    let (y_plane, uv_plane) = planes.split_at(planes.len() / 3 * 2);
+                self.converted(1, |rows, band, rgb| {
+                    let (width, height) = (self.image.width, band.len() as u32);
+                    let y_plane = &rows.unpadded(band.clone());
+                    let uv_plane = &rows.unpadded(rows.height + band.start / 2..rows.height + band.end / 2);
                     let planes = YuvBiPlanarImage {
                         y_plane,
                         y_stride: width,
@@ -92,7 +103,8 @@ impl<'a> Field<'a> {
         }
         let labels = self.mono8()?;
         // A fold, not a search, so that the usual case runs on vectors.
-        match labels.pixels().iter().fold(0, |highest, &label| label.max(highest)) {
+        let highest = |rows| labels.rows(rows).iter().fold(0, |highest: u8, &label| label.max(highest));
+        match self.cpu.map(self.cpu.bands(labels.height()), highest).into_iter().fold(0, u8::max) {
             ..=OBSTACLE => Ok(labels),
             found => Err(self
                 .bad("data", format!("expected 0 (unknown), 1 (ground) or 2 (obstacle), but found {found}"))),
@@ -135,31 +147,51 @@ impl<'a> Field<'a> {
         }
     }
 
-    fn raw<T: Pod>(self) -> Result<Raster<'a, T>, Refusal> {
+    /// Borrowed if the rows are unpadded and happen to be aligned.
+    fn raw<T: Pod + Send + Sync>(self) -> Result<Raster<'a, T>, Refusal> {
         let rows = self.rows(size_of::<T>())?;
-        Ok(Raster::new(rows.width, rows.height, rows.unpadded()))
+        Ok(match bytemuck::try_cast_slice(rows.data) {
+            Ok(pixels) if rows.stride == rows.row_bytes => Raster::new(rows.width, rows.height, pixels),
+            _ => Raster::from_bands(rows.width, rows.height, self.cpu, |band, pixels| {
+                let packed = bytemuck::cast_slice_mut(pixels).chunks_exact_mut(rows.row_bytes);
+                packed.zip(band).for_each(|(to, y)| to.copy_from_slice(rows.row(y)));
+            }),
+        })
     }
 
     fn shuffled(
         self,
         pixel_bytes: u32,
-        shuffle: impl Fn(&[u8], u32, &mut [u8], u32, u32, u32) -> Result<(), yuv::YuvError>,
+        shuffle: impl Fn(&[u8], u32, &mut [u8], u32, u32, u32) -> Result<(), YuvError> + Sync,
     ) -> Result<Raster<'a, Rgb>, Refusal> {
-        self.converted(pixel_bytes as usize, |from, width, height, rgb| {
-            shuffle(from, pixel_bytes * width, rgb, 3 * width, width, height)
+        let width = self.image.width;
+        self.converted(pixel_bytes as usize, |rows, band, rgb| {
+            shuffle(
+                &rows.unpadded(band.clone()),
+                pixel_bytes * width,
+                rgb,
+                3 * width,
+                width,
+                band.len() as u32,
+            )
         })
     }
 
     fn converted(
         self,
         pixel_bytes: usize,
-        convert: impl Fn(&[u8], u32, u32, &mut [u8]) -> Result<(), yuv::YuvError>,
+        convert: impl Fn(&Rows, Range<usize>, &mut [u8]) -> Result<(), YuvError> + Sync,
     ) -> Result<Raster<'a, Rgb>, Refusal> {
-        let rows = self.rows(pixel_bytes)?;
-        let mut rgb = vec![[0; 3]; rows.width * rows.height];
-        convert(&rows.unpadded(), self.image.width, self.image.height, rgb.as_flattened_mut())
-            .map_err(|error| self.bad("data", error))?;
-        Ok(Raster::new(rows.width, rows.height, rgb))
+        let (rows, failure) = (self.rows(pixel_bytes)?, OnceLock::new());
+        let rgb = Raster::from_bands(rows.width, rows.height, self.cpu, |band, rgb: &mut [Rgb]| {
+            if let Err(error) = convert(&rows, band, rgb.as_flattened_mut()) {
+                failure.get_or_init(|| error);
+            }
+        });
+        match failure.into_inner() {
+            Some(error) => Err(self.bad("data", error)),
+            None => Ok(rgb),
+        }
     }
 
     fn rows(self, pixel_bytes: usize) -> Result<Rows<'a>, Refusal> {
@@ -203,23 +235,16 @@ impl<'a> Field<'a> {
 }
 
 impl<'a> Rows<'a> {
-    fn unpadded<T: Pod>(&self) -> Cow<'a, [T]> {
-        if self.stride == self.row_bytes {
-            return values(self.data);
+    fn row(&self, y: usize) -> &'a [u8] {
+        &self.data[y * self.stride..][..self.row_bytes]
+    }
+
+    fn unpadded(&self, rows: Range<usize>) -> Cow<'a, [u8]> {
+        match self.stride == self.row_bytes {
+            true => self.data[rows.start * self.stride..rows.end * self.stride].into(),
+            false => rows.map(|y| self.row(y)).collect::<Vec<_>>().concat().into(),
         }
-        let mut pixels =
-            vec![T::zeroed(); self.data.len().div_ceil(self.stride) * self.row_bytes / size_of::<T>()];
-        let packed_rows = bytemuck::cast_slice_mut::<T, u8>(&mut pixels).chunks_exact_mut(self.row_bytes);
-        packed_rows
-            .zip(self.data.chunks(self.stride))
-            .for_each(|(to, from)| to.copy_from_slice(&from[..to.len()]));
-        pixels.into()
     }
 }
 
 const _: () = assert!(cfg!(target_endian = "little"), "the wire's samples are read in place");
-
-/// Borrowed if the bytes happen to be aligned.
-pub fn values<T: Pod>(bytes: &[u8]) -> Cow<'_, [T]> {
-    bytemuck::try_cast_slice(bytes).map_or_else(|_| bytemuck::pod_collect_to_vec(bytes).into(), Cow::Borrowed)
-}

@@ -4,7 +4,7 @@ use farfield_proto::{self as proto, ClassifyResponse, Encoding, Image};
 use farfield_store::MAX_NAME_BYTES;
 use farfield_terrain::geometry::{CostGrid, Plane};
 use farfield_terrain::pipeline::Ranked;
-use farfield_terrain::{Appearance, Confidence, Raster, picture};
+use farfield_terrain::{Appearance, Confidence, Cpu, Raster, Rgb, picture};
 
 use super::enum_value;
 use crate::error::Refusal;
@@ -80,36 +80,37 @@ pub fn cost_grid(grid: CostGrid) -> proto::CostGrid {
     }
 }
 
-pub fn overlay(appearance: &Appearance, confidence: &Confidence) -> Image {
-    let drawn = match (appearance, picture::confidence(confidence)) {
-        (Appearance::Colour(image), tint) => picture::overlay(image, tint),
-        (Appearance::Features(_), tint) => tint,
-    };
-    Image::raw(drawn.width(), drawn.height(), Encoding::Png, codec::encode_colour_png(&drawn))
+pub fn overlay(appearance: &Appearance, confidence: &Confidence, cpu: Cpu) -> Raster<'static, Rgb> {
+    match appearance {
+        Appearance::Colour(image) => picture::confidence_over(image, confidence, cpu),
+        Appearance::Features(_) => picture::confidence(confidence),
+    }
+}
+
+pub fn png(picture: &Raster<Rgb>) -> Image {
+    Image::raw(picture.width(), picture.height(), Encoding::Png, codec::encode_colour_png(picture))
 }
 
 /// Such as "61% ground, 30% obstacle, 9% unknown; 20 models voted, the best scoring 0.84".
-pub fn summary(confidence: &Confidence, voters: &[Ranked]) -> String {
+pub fn summary(confidence: &Confidence, voters: &[Ranked], cpu: Cpu) -> String {
     /// Enough for whole percentages.
     const ROWS_COUNTED: usize = 64;
     /// A smaller lead is all but black in the picture.
     const CLEAR_LEAD: u8 = 16;
     let (width, height) = confidence.ground.size();
     let step = height.div_ceil(ROWS_COUNTED);
-    let (mut ground, mut obstacle, mut all) = (0, 0, 0);
-    for y in (step / 2..height).step_by(step) {
-        let pairs = || confidence.ground.row(y).iter().zip(confidence.obstacle.row(y));
-        // A row's count fits 16 bits, which keeps the vectors wide.
-        ground +=
-            usize::from(pairs().fold(0, |count: u16, (g, o)| {
-                count.wrapping_add((g.saturating_sub(*o) >= CLEAR_LEAD).into())
-            }));
-        obstacle +=
-            usize::from(pairs().fold(0, |count: u16, (g, o)| {
-                count.wrapping_add((o.saturating_sub(*g) >= CLEAR_LEAD).into())
-            }));
-        all += width;
-    }
+    let counted: Vec<usize> = (step / 2..height).step_by(step).collect();
+    let leads = |[winner, loser]: [&Raster<u8>; 2]| {
+        let leads_in = |&y: &usize| {
+            let pairs = winner.row(y).iter().zip(loser.row(y));
+            // A row's count fits 16 bits, which keeps the vectors wide.
+            pairs
+                .fold(0, |count: u16, (w, l)| count.wrapping_add((w.saturating_sub(*l) >= CLEAR_LEAD).into()))
+        };
+        counted.iter().map(leads_in).map(usize::from).sum::<usize>()
+    };
+    let (Confidence { ground, obstacle }, all) = (confidence, counted.len() * width);
+    let (ground, obstacle) = cpu.join(|| leads([ground, obstacle]), || leads([obstacle, ground]));
     let [ground, obstacle, unknown] =
         [ground, obstacle, all - ground - obstacle].map(|n| (100 * n + all / 2) / all);
     let count = if voters.len() == 1 { "1 model".into() } else { format!("{} models", voters.len()) };

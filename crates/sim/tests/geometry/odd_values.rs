@@ -76,8 +76,8 @@ fn any_finite_camera_and_any_readings_give_an_answer_in_range() {
         let near = survey(&appearance, &sensors, &Params::default(), Cpu::best());
         let mut noise = || Raster::from_fn(width, height, |_, _| random.u8(..));
         let mut confidence = Confidence { ground: noise(), obstacle: noise() };
-        near.impose(&mut confidence);
-        near.blank_ignored(&mut confidence);
+        near.impose(&mut confidence, Cpu::best());
+        near.blank_ignored(&mut confidence, Cpu::best());
         let grid = cost_grid(&near, &confidence, &spec, Cpu::best());
         assert!(grid.cells.iter().all(|cost| (-1..=100).contains(cost)), "seed {seed}");
         assert!(near.labels.iter().flat_map(Raster::pixels).all(|&label| label <= 2), "seed {seed}");

@@ -2,6 +2,7 @@
 
 use fearless_simd::dispatch;
 
+use super::enlarge::enlarge;
 use super::lanes::{exp, update};
 use super::look::{Look, thinned};
 use super::model::Model;
@@ -9,7 +10,7 @@ use super::recognition::Recognition;
 use super::study::Study;
 use super::verdict::Verdict;
 use super::view::{View, least_cells};
-use crate::{OBSTACLE, Voter};
+use crate::{Confidence, OBSTACLE, Voter};
 
 /// More voters than this change nothing but the cost.
 const MOST_VOTERS: usize = 64;
@@ -21,18 +22,25 @@ const BACKDROP_WEIGHT: f32 = 12.0;
 const RECALL_MARGIN: f32 = 0.05;
 
 /// There must be a voter.
-pub fn answer(view: &View, voters: &[Voter<Model>]) -> Verdict {
-    let (planes, level) = (&view.cells.planes, view.cpu.level);
+pub fn answer(view: &View, voters: &[Voter<Model>]) -> Confidence {
+    let (cpu, (width, height)) = (view.cpu, view.size);
+    let (verdict, mut confidence) = cpu.join(|| verdict(view, voters), || Confidence::unknown(width, height));
+    enlarge(&verdict, &mut confidence, cpu);
+    confidence
+}
+
+fn verdict(view: &View, voters: &[Voter<Model>]) -> Verdict {
+    let (planes, best) = (&view.cells.planes, voters[0].model);
     let is_trusted = |voter: &&Voter<Model>| !voter.model.contradicts(view.near());
     let trusted: Vec<_> = voters.iter().filter(is_trusted).take(MOST_VOTERS).collect();
     let classes: Vec<_> = trusted.iter().map(|voter| voter.model.classes()).collect();
-    let known = Recognition::new(planes, view.near(), &classes, level);
+    let known = &Recognition::new(planes, view.near(), &classes, view.cpu, || _ = view.lesson());
 
     let stand_in;
     let study = match view.lesson() {
         Some(own) => &own.study,
         None => {
-            stand_in = study_from_memory(view, &known, trusted.first().unwrap_or(&&voters[0]).model);
+            stand_in = study_from_memory(view, known, trusted.first().map_or(best, |voter| voter.model));
             &stand_in
         }
     };
@@ -46,9 +54,9 @@ pub fn answer(view: &View, voters: &[Voter<Model>]) -> Verdict {
         (&*model.weights, score.unwrap_or(1.0) * likeness)
     });
     let own_vote = view.lesson().map(|own| (&*own.weights, OWN_VOTES));
-    let sums = study.sums(&weighted_mean(votes.chain(own_vote), voters[0].model.weights.len()));
+    let sums = study.sums(&weighted_mean(votes.chain(own_vote), best.weights.len()));
     let chances = study.chances(Some(&sums), &labels, extent);
-    dispatch!(level, _ => Verdict::new(&chances, &sums, &known, planes.width))
+    dispatch!(view.cpu.level, _ => Verdict::new(&chances, &sums, known, planes.width))
 }
 
 /// With no labelled ground, what memory recognises where the near field used to be stands in for it.

@@ -24,33 +24,30 @@ pub fn ground_chances(evidence: &[f32], edges: &[f32], width: usize, carry: f32)
         update(fits, &best, |fit, best| exp(fit - best));
     }
     let mut columns = vec![0.0; places * width];
-    for (x, column) in columns.chunks_exact_mut(places).enumerate() {
-        column.iter_mut().zip(fits[x..].iter().step_by(width)).for_each(|(out, &fit)| *out = fit);
-    }
+    transpose(&fits, width, &mut columns);
 
     // The two sweeps are independent, so running them together hides each one's latency.
     let mut messages = vec![[1.0; 2]; places * width];
-    let mut beliefs = vec![[0.0; 2]; places];
+    let [mut beliefs, mut scratch] = [(); 2].map(|()| vec![[0.0; 2]; places]);
     for x in 0..width - 1 {
         let (done, next) = messages[x * places..].split_at_mut(places);
         let (left, right) = (&columns[x * places..], &columns[(width - 1 - x) * places..]);
         update2(&mut beliefs, left, right, |_, left, right| [left, right]);
         update(&mut beliefs, done, |fit, message| [fit[0] * message[0], fit[1] * message[1]]);
-        spread(&beliefs, carry, &mut next[..places]);
+        spread(&beliefs, carry, &mut scratch, &mut next[..places]);
     }
 
-    let (mut chances, mut totals) = (fits, vec![0.0; width]);
-    for (x, column) in columns.chunks_exact(places).enumerate() {
+    for (x, column) in columns.chunks_exact_mut(places).enumerate() {
         let (from_left, from_right) = (&messages[x * places..], &messages[(width - 1 - x) * places..]);
-        let mut total = 0.0;
-        for (((out, fit), left), right) in
-            chances[x..].iter_mut().step_by(width).zip(column).zip(from_left).zip(from_right)
-        {
-            total += fit * left[0] * right[1];
-            *out = total;
-        }
-        totals[x] = 1.0 / total;
+        update2(column, from_left, from_right, |fit, left, right| fit * left[0] * right[1]);
     }
+    let (mut chances, mut totals) = (fits, vec![0.0; width]);
+    transpose(&columns, places, &mut chances);
+    for row in chances.chunks_exact_mut(width) {
+        update(&mut totals, row, |total, chance| total + chance);
+        row.copy_from_slice(&totals);
+    }
+    totals.iter_mut().for_each(|total| *total = 1.0 / *total);
     chances.truncate(evidence.len());
     for row in chances.chunks_exact_mut(width) {
         update(row, &totals, |sum, scale| sum * scale);
@@ -58,21 +55,29 @@ pub fn ground_chances(evidence: &[f32], edges: &[f32], width: usize, carry: f32)
     chances
 }
 
+#[inline(always)]
+fn transpose(rows: &[f32], width: usize, columns: &mut [f32]) {
+    for (x, column) in columns.chunks_exact_mut(rows.len() / width).enumerate() {
+        column.iter_mut().zip(rows.chunks_exact(width)).for_each(|(out, row)| *out = row[x]);
+    }
+}
+
 /// What two columns' beliefs say of their neighbours' boundaries.
 #[inline(always)]
-fn spread(beliefs: &[[f32; 2]], carry: f32, out: &mut [[f32; 2]]) {
+fn spread(beliefs: &[[f32; 2]], carry: f32, from_below: &mut [[f32; 2]], out: &mut [[f32; 2]]) {
     let (mut above, mut below, mut total) = ([0.0; 2], [0.0; 2], [0.0; 2]);
-    for (out, belief) in out.iter_mut().zip(beliefs) {
+    // Down and up at once, which again hides latency.
+    let up = from_below.iter_mut().zip(beliefs).rev();
+    for ((out, belief), (carried, lower_belief)) in out.iter_mut().zip(beliefs).zip(up) {
         above = [0, 1].map(|side| above[side] * carry + belief[side]);
         total = [0, 1].map(|side| total[side] + belief[side]);
-        *out = above;
+        (*out, *carried) = (above, below.map(|below| below * carry));
+        below = [0, 1].map(|side| carried[side] + lower_belief[side]);
     }
     let (scale, leap) = (total.map(|total| (1.0 - carry) / (1.0 + carry) / total), LEAP / out.len() as f32);
-    for (out, belief) in out.iter_mut().zip(beliefs).rev() {
-        let carried = below.map(|below| below * carry);
-        *out = [0, 1].map(|side| (out[side] + carried[side]) * scale[side] + leap);
-        below = [0, 1].map(|side| carried[side] + belief[side]);
-    }
+    update(out, from_below, |above, below| {
+        [0, 1].map(|side| (above[side] + below[side]) * scale[side] + leap)
+    });
 }
 
 #[cfg(test)]

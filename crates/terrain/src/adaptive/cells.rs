@@ -1,14 +1,12 @@
 //! A colour image or a robot's features, as one kind of grid.
 
-use super::colour;
-use super::lanes::{update, within};
-use super::planes::Planes;
-use crate::samples::read_features;
-use crate::{Appearance, Cpu, FeatureImage};
+use fearless_simd::dispatch;
 
-/// Larger feature images are averaged down to these.
-const MAX_CELLS: usize = 1 << 15;
-const MAX_VALUES: usize = 1 << 23;
+use super::lanes::mean_and_spread;
+use super::planes::Planes;
+use super::{colour, features};
+use crate::{Appearance, Cpu};
+
 /// Any two values have a finite difference, and any spread a finite inverse.
 pub const LARGEST: f32 = 1e37;
 pub const SMALLEST: f32 = 1e-30;
@@ -27,24 +25,37 @@ pub struct Cells {
 }
 
 impl Cells {
-    pub fn of(appearance: &Appearance, cpu: Cpu) -> Self {
+    /// The columns and rows that [`Self::of`] will give.
+    pub fn size(appearance: &Appearance) -> (usize, usize) {
+        match appearance {
+            Appearance::Colour(image) => colour::cells(image.size()),
+            Appearance::Features(grid) => features::cells(grid),
+        }
+    }
+
+    /// This thread first runs `meanwhile`, as further cores begin.
+    pub fn of<R>(appearance: &Appearance, cpu: Cpu, meanwhile: impl FnOnce() -> R) -> (Self, R) {
         match appearance {
             Appearance::Colour(image) => {
-                let planes = colour::describe(image, cpu);
-                Self {
-                    blank: is_uniform(&planes) || colour::is_clipped(&planes),
-                    units: colour::UNITS.into(),
-                    least_spreads: colour::LEAST_SPREADS.into(),
-                    planes,
-                }
+                let (planes, result) = colour::describe(image, cpu, meanwhile);
+                let blank = is_uniform(&planes) || colour::is_clipped(&planes);
+                let (units, least_spreads) = (colour::UNITS.into(), colour::LEAST_SPREADS.into());
+                (Self { blank, units, least_spreads, planes }, result)
             }
             Appearance::Features(grid) => {
-                let planes = pooled(grid);
-                let units: Vec<f32> = planes.iter().map(unit).collect();
+                let (mut planes, result) = features::describe(grid, cpu, meanwhile);
+                let units =
+                    cpu.map(planes.iter_mut(), |plane| dispatch!(cpu.level, _ => bound_and_measure(plane)));
                 let least_spreads = units.iter().map(|unit| (LEAST_SPREAD * unit).max(SMALLEST)).collect();
-                Self { blank: is_uniform(&planes), planes, units, least_spreads }
+                (Self { blank: is_uniform(&planes), planes, units, least_spreads }, result)
             }
         }
+    }
+
+    /// These cells alone, as one row.
+    pub fn sample(&self, cells: &[usize]) -> Self {
+        let (units, least_spreads) = (self.units.clone(), self.least_spreads.clone());
+        Self { planes: self.planes.sample(cells), units, least_spreads, blank: self.blank }
     }
 }
 
@@ -52,48 +63,10 @@ fn is_uniform(planes: &Planes) -> bool {
     planes.iter().all(|plane| plane.iter().all(|&value| value == plane[0]))
 }
 
-fn unit(plane: &[f32]) -> f32 {
-    let (mean, spread) = mean_and_spread(plane.iter().copied());
+/// Returns the plane's unit.
+#[inline(always)]
+fn bound_and_measure(plane: &mut [f32]) -> f32 {
+    plane.iter_mut().for_each(|value| *value = features::bounded(*value));
+    let (mean, spread) = mean_and_spread(plane);
     spread.max(1e-4 * mean.abs()).max(SMALLEST)
-}
-
-/// Of at least one value. In f64, as a robot's features come at any scale.
-pub fn mean_and_spread(values: impl Iterator<Item = f32>) -> (f32, f32) {
-    let (count, sum, squares) =
-        values.map(f64::from).fold((0.0, 0.0, 0.0), |(count, sum, squares), value| {
-            (count + 1.0, sum + value, squares + value * value)
-        });
-    let mean = sum / count;
-    (mean as f32, (squares / count - mean * mean).max(0.0).sqrt() as f32)
-}
-
-fn pooled(grid: &FeatureImage) -> Planes {
-    let most_cells = MAX_CELLS.min(MAX_VALUES / grid.depth);
-    let size = |side: usize| (grid.width.div_ceil(side), grid.height.div_ceil(side));
-    let (width, height) = (1..).map(size).find(|(w, h)| w * h <= most_cells).unwrap_or((1, 1));
-    let span = |cell: usize, cells: usize, all: usize| cell * all / cells..(cell + 1) * all / cells;
-    let mut planes = Planes::zeros(width, height, grid.depth);
-    let (mut scratch, mut means) = (Vec::new(), vec![0.0; width * grid.depth]);
-    for y in 0..height {
-        means.fill(0.0);
-        let rows = span(y, height, grid.height);
-        for row in rows.clone() {
-            let values = read_features(grid, row * grid.width..(row + 1) * grid.width, &mut scratch);
-            for (x, means) in means.chunks_exact_mut(grid.depth).enumerate() {
-                let columns = span(x, width, grid.width);
-                let share = 1.0 / (rows.len() * columns.len()) as f32;
-                for cell in
-                    values[columns.start * grid.depth..columns.end * grid.depth].chunks_exact(grid.depth)
-                {
-                    update(means, cell, |mean, value| mean + share * within(value, LARGEST / 2.0));
-                }
-            }
-        }
-        for (dimension, plane) in planes.iter_mut().enumerate() {
-            for (x, out) in plane[y * width..][..width].iter_mut().enumerate() {
-                *out = means[x * grid.depth + dimension];
-            }
-        }
-    }
-    planes
 }

@@ -25,7 +25,8 @@ pub struct Class {
 impl Class {
     /// Of at least one cell.
     pub fn of(cells: &Cells, members: &[usize]) -> Self {
-        let members = thinned(members);
+        let cells = &cells.sample(&thinned(members));
+        let members: Vec<usize> = (0..cells.planes.cells()).collect();
         let whole = Look::of(cells, &members);
         let (mut open, mut kinds) = (vec![(members, whole.clone())], Vec::new());
         while let Some((members, look)) = open.pop() {

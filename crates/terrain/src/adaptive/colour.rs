@@ -18,8 +18,6 @@ const BLACK: f32 = 2.0;
 const FLAT: f32 = 0.5;
 /// About this many cells, whatever the camera: a 22 by 16 pixel object in a VGA image still fills one.
 const CELLS: f32 = 5600.0;
-/// Below this, starting a thread costs more than it saves.
-pub const PIXELS_PER_CORE: usize = 400_000;
 
 /// How an image is cut into cells. They are twice as wide as tall, as distance flattens the ground.
 #[derive(Clone, Copy)]
@@ -48,15 +46,21 @@ impl Cut {
     }
 }
 
-pub fn describe(image: &Raster<Rgb>, cpu: Cpu) -> Planes {
+pub fn cells(size: (usize, usize)) -> (usize, usize) {
+    let Cut { columns, rows, .. } = Cut::of(size);
+    (columns, rows)
+}
+
+pub fn describe<R>(image: &Raster<Rgb>, cpu: Cpu, meanwhile: impl FnOnce() -> R) -> (Planes, R) {
     let cut = Cut::of(image.size());
-    let mut sums = vec![[0; DEPTH]; cut.columns * cut.rows];
-    let cpu = Cpu { cores: cpu.cores.min(image.pixels().len() / PIXELS_PER_CORE), ..cpu };
-    let band_rows = cpu.band_rows(cut.rows);
-    cpu.in_parallel(sums.chunks_mut(band_rows * cut.columns).enumerate(), |(band, sums)| {
-        dispatch!(cpu.level, simd => sum_cells(simd, image, cut, band * band_rows, sums));
-    });
-    dispatch!(cpu.level, _ => logarithms(&sums, cut))
+    let mut planes = Planes::zeros(cut.columns, cut.rows, DEPTH);
+    let result =
+        cpu.beside(meanwhile, cpu.bands_of_each(planes.iter_mut(), cut.columns), |(rows, mut planes)| {
+            let mut sums = vec![[0; DEPTH]; rows.len() * cut.columns];
+            dispatch!(cpu.level, simd => sum_cells(simd, image, cut, rows.start, &mut sums));
+            dispatch!(cpu.level, _ => logarithms(&sums, cut, &mut planes));
+        });
+    (planes, result)
 }
 
 /// For each cell: red, green and blue, then the differences across, down, and between whole columns,
@@ -100,13 +104,12 @@ fn sum_cells<S: Simd>(simd: S, image: &Raster<Rgb>, cut: Cut, first_row: usize, 
 }
 
 #[inline(always)]
-fn logarithms(sums: &[[u32; DEPTH]], cut: Cut) -> Planes {
+fn logarithms(sums: &[[u32; DEPTH]], cut: Cut, planes: &mut [&mut [f32]]) {
     let per_sample = 1.0 / (cut.samples_across * cut.samples_down) as f32;
-    let mut planes = Planes::zeros(cut.columns, cut.rows, DEPTH);
     for (kind, plane) in planes.iter_mut().enumerate() {
         let (scale, least) = if kind < 3 { (per_sample, BLACK) } else { (per_sample / 3.0, FLAT) };
         update(plane, sums, |_, sums| sums[kind] as i32 as f32);
-        for sum in plane {
+        for sum in &mut **plane {
             *sum = ln(*sum * scale + least);
         }
     }
@@ -127,7 +130,6 @@ fn logarithms(sums: &[[u32; DEPTH]], cut: Cut) -> Planes {
             upright[i] - across[i],
         ];
     }
-    planes
 }
 
 /// Whether nearly all of the image is black or blown out.

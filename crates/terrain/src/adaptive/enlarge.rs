@@ -3,7 +3,6 @@
 use fearless_simd::prelude::*;
 use fearless_simd::{dispatch, i16x16};
 
-use super::colour::PIXELS_PER_CORE;
 use super::verdict::{EVEN, Verdict};
 use crate::{Confidence, Cpu};
 
@@ -11,18 +10,15 @@ use crate::{Confidence, Cpu};
 const BITS: u32 = 7;
 const LANES: usize = 16;
 
-pub fn enlarge(verdict: &Verdict, (width, height): (usize, usize), cpu: Cpu) -> Confidence {
-    let mut confidence = Confidence::unknown(width, height);
-    let cpu = Cpu { cores: cpu.cores.min(width * height / PIXELS_PER_CORE), ..cpu };
-    let (band_rows, across) = (cpu.band_rows(height), Across::new(verdict.width, width));
-    let [ground, obstacle] = [&mut confidence.ground, &mut confidence.obstacle]
-        .map(|plane| plane.pixels_mut().chunks_mut(band_rows * width));
-    cpu.in_parallel(ground.zip(obstacle).enumerate(), |(band, (ground, obstacle))| {
+pub fn enlarge(verdict: &Verdict, confidence: &mut Confidence, cpu: Cpu) {
+    let (width, height) = confidence.ground.size();
+    let across = Across::new(verdict.width, width);
+    cpu.for_each(confidence.bands(cpu), |(band, [ground, obstacle])| {
         let rows = verdict.lean.len() / verdict.width;
         let [mut above, mut below] = [(); 2].map(|()| [(); 3].map(|()| vec![0; width + LANES]));
         let mut held = None;
         let out = ground.chunks_exact_mut(width).zip(obstacle.chunks_exact_mut(width));
-        dispatch!(cpu.level, simd => for (y, (ground, obstacle)) in (band * band_rows..).zip(out) {
+        dispatch!(cpu.level, simd => for (y, (ground, obstacle)) in band.zip(out) {
             let (row, fraction) = place(y, height, rows);
             if held != Some(row) {
                 match held.is_some_and(|held| held + 1 == row) {
@@ -35,7 +31,6 @@ pub fn enlarge(verdict: &Verdict, (width, height): (usize, usize), cpu: Cpu) -> 
             blend(&above, &below, fraction, ground, obstacle);
         });
     });
-    confidence
 }
 
 /// The last cell whose centre is not past this pixel's, and how far on toward the next the pixel lies.
@@ -124,7 +119,8 @@ mod tests {
                 [(); 3].map(|()| (0..columns * rows).map(|_| rng.i16(0..256)).collect());
             let verdict = Verdict { width: columns, lean, winner, loser };
             for (name, cpu) in Cpu::levels() {
-                let fast = enlarge(&verdict, size, cpu);
+                let mut fast = Confidence::unknown(size.0, size.1);
+                enlarge(&verdict, &mut fast, cpu);
                 for (x, y) in (0..size.0 * size.1).map(|n| (n % size.0, n / size.0)) {
                     let [lean, winner, loser] = [&verdict.lean, &verdict.winner, &verdict.loser]
                         .map(|plane| plain(plane, columns, size, x, y));

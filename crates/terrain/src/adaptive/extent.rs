@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::cells::mean_and_spread;
+use super::lanes::mean_and_spread;
 use super::planes::{Planes, median};
 use crate::{GROUND, Raster};
 
@@ -116,7 +116,7 @@ fn lowest_change(planes: &[&[f32]], width: usize, rows: usize, last_row: usize) 
     // For each row, the sums of the standardised means of the rows above it.
     let mut above = Planes::zeros(planes.len(), 1, rows + 1);
     for (dimension, plane) in planes.iter().enumerate() {
-        let (mean, spread) = mean_and_spread(plane[..rows * width].iter().copied());
+        let (mean, spread) = mean_and_spread(&plane[..rows * width]);
         let mut sum = 0.0;
         for (row, sums) in plane.chunks_exact(width).zip(above.iter_mut().skip(1)) {
             sum += (row.iter().sum::<f32>() / width as f32 - mean) / (spread + 0.1);

@@ -38,9 +38,8 @@ impl Regression {
         let total: f32 = cells.iter().map(|&cell| cell_weights[cell]).sum::<f32>().max(f32::MIN_POSITIVE);
         let weights: Vec<f32> = cells.iter().map(|&cell| cell_weights[cell] / total).collect();
         let roots: Vec<f32> = weights.iter().map(|weight| weight.sqrt()).collect();
-        let (mut sampled, mut means) = (Planes::zeros(cells.len(), 1, terms.depth()), Vec::new());
-        dispatch!(level, simd => for (out, plane) in sampled.iter_mut().zip(terms.iter()) {
-            update(out, &cells, |_, cell| plane[cell]);
+        let (mut sampled, mut means) = (terms.sample(&cells), Vec::new());
+        dispatch!(level, simd => for out in sampled.iter_mut() {
             let mean = dot(simd, out, &weights);
             update(out, &roots, |value, root| (value - mean) * root);
             means.push(mean);

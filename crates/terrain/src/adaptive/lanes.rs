@@ -16,6 +16,23 @@ pub fn dot<S: Simd>(simd: S, a: &[f32], b: &[f32]) -> f32 {
     sums.as_slice().iter().sum::<f32>() + rest
 }
 
+/// Of at least one value. In f64, as a robot's features come at any scale.
+#[inline(always)]
+pub fn mean_and_spread(values: &[f32]) -> (f32, f32) {
+    let (mut sums, mut squares) = ([0.0; 8], [0.0; 8]);
+    let mut add = |lane: usize, value: f32| {
+        sums[lane] += f64::from(value);
+        squares[lane] += f64::from(value) * f64::from(value);
+    };
+    let (chunks, rest) = values.as_chunks::<8>();
+    for chunk in chunks {
+        (0..8).for_each(|lane| add(lane, chunk[lane]));
+    }
+    rest.iter().enumerate().for_each(|(lane, &value)| add(lane, value));
+    let [mean, mean_square] = [sums, squares].map(|sums| sums.iter().sum::<f64>() / values.len() as f64);
+    (mean as f32, (mean_square - mean * mean).max(0.0).sqrt() as f32)
+}
+
 /// `out[i] = change(out[i], a[i])`.
 #[inline(always)]
 pub fn update<T: Copy, A: Copy>(out: &mut [T], a: &[A], change: impl Fn(T, A) -> T) {

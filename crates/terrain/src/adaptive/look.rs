@@ -1,16 +1,13 @@
 //! What one class looked like, and how far other things lie from that.
 
-use fearless_simd::f32x16;
-use fearless_simd::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::cells::{Cells, LARGEST, SMALLEST, mean_and_spread};
+use super::cells::{Cells, LARGEST, SMALLEST};
 use super::colour;
-use super::lanes::{at_most, update};
-use super::planes::Planes;
+use super::lanes::{at_most, mean_and_spread, update};
 
 /// One wild dimension among hundreds must not make a cell novel.
-const LARGEST_SQUARE: f32 = 64.0;
+pub const LARGEST_SQUARE: f32 = 64.0;
 
 /// More cells than this tell no more about a mean.
 const MOST_CELLS: usize = 256;
@@ -39,9 +36,11 @@ impl From<Look> for Vec<f32> {
 impl Look {
     /// Of at least one cell.
     pub fn of(cells: &Cells, members: &[usize]) -> Self {
+        let mut values = vec![0.0; members.len()];
         let (means, spreads): (Vec<f32>, Vec<f32>) = (cells.planes.iter().zip(&cells.least_spreads))
             .map(|(plane, &least)| {
-                let (mean, spread) = mean_and_spread(members.iter().map(|&cell| plane[cell]));
+                update(&mut values, members, |_, cell| plane[cell]);
+                let (mean, spread) = mean_and_spread(&values);
                 (mean, (f64::from(spread).powi(2) + f64::from(least).powi(2)).sqrt() as f32)
             })
             .unzip();
@@ -62,7 +61,7 @@ impl Look {
     }
 
     #[inline(always)]
-    fn spreads(&self) -> &[f32] {
+    pub fn spreads(&self) -> &[f32] {
         &self.values()[self.values().len() / 2..]
     }
 
@@ -123,73 +122,8 @@ fn distance(one: &[f32], other: &[f32]) -> f32 {
     (sums.iter().sum::<f32>() + rest) / depth as f32
 }
 
-/// Lowers each cell's strangeness to that from the nearest of `looks`.
-///
-/// Strangeness is the mean squared deviation from a look, in its spreads: under one for most of its own cells.
-#[inline(always)]
-pub fn lower_strangeness<S: Simd>(simd: S, planes: &Planes, looks: &[&Look], least: &mut [f32]) {
-    // With few dimensions the mean scatters more, so it is allowed more.
-    let share = 1.0 / (planes.depth() + 2) as f32;
-    let scaled = looks.iter().flat_map(|look| look.means().iter().zip(look.spreads()));
-    let scaled: Vec<(f32, f32)> = scaled.map(|(&mean, spread)| (mean, 1.0 / spread)).collect();
-    let mut block = vec![[[0.0; 16]; 2]; planes.depth()];
-    for (first, least) in (0..).step_by(32).zip(least.chunks_mut(32)) {
-        for (out, plane) in block.iter_mut().zip(planes.iter()) {
-            match plane[first..].first_chunk::<32>() {
-                Some(whole) => out.as_flattened_mut().copy_from_slice(whole),
-                None => out.as_flattened_mut()[..least.len()].copy_from_slice(&plane[first..]),
-            }
-        }
-        let mut nearest = [f32x16::splat(simd, f32::MAX); 2];
-        for look in scaled.chunks_exact(block.len()) {
-            let mut sums = [f32x16::splat(simd, 0.0); 2];
-            for (halves, &(mean, scale)) in block.iter().zip(look) {
-                for (sum, half) in sums.iter_mut().zip(halves) {
-                    let deviation = (f32x16::from_slice(simd, half) - mean) * scale;
-                    *sum += (deviation * deviation).min(LARGEST_SQUARE);
-                }
-            }
-            nearest = [nearest[0].min(sums[0]), nearest[1].min(sums[1])];
-        }
-        let nearest = [nearest[0].to_array(), nearest[1].to_array()];
-        update(least, nearest.as_flattened(), |least, sum| at_most(share * sum, least));
-    }
-}
-
 /// Enough of `members` for a look, evenly spaced.
 pub fn thinned(members: &[usize]) -> Vec<usize> {
     let taken = members.len().min(MOST_CELLS);
     (0..taken).map(|n| members[n * members.len() / taken]).collect()
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::Cpu;
-
-    #[test]
-    fn strangeness_matches_a_plain_search_at_each_level() {
-        let mut rng = fastrand::Rng::with_seed(1);
-        for (cells, depth) in [(1, 1), (32, 6), (75, 19)] {
-            let mut planes = Planes::zeros(cells, 1, depth);
-            planes.iter_mut().flatten().for_each(|value| *value = 4.0 * rng.f32());
-            let looks =
-                [(); 3].map(|()| Look::from((0..2 * depth).map(|_| 0.1 + rng.f32()).collect::<Vec<_>>()));
-            let from = |look: &Look, cell: usize| {
-                let deviations = planes
-                    .iter()
-                    .enumerate()
-                    .map(|(d, plane)| (plane[cell] - look.values()[d]) / look.values()[depth + d]);
-                deviations.map(|z| (z * z).min(LARGEST_SQUARE)).sum::<f32>() / (depth + 2) as f32
-            };
-            for (name, cpu) in Cpu::levels() {
-                let mut fast = vec![9.0; cells];
-                fearless_simd::dispatch!(cpu.level, simd => lower_strangeness(simd, &planes, &looks.each_ref(), &mut fast));
-                for (cell, fast) in fast.into_iter().enumerate() {
-                    let plain = looks.iter().map(|look| from(look, cell)).fold(9.0, f32::min);
-                    assert!((fast - plain).abs() < 1e-3, "{name}: {fast} for {plain}");
-                }
-            }
-        }
-    }
 }

@@ -10,12 +10,14 @@ mod class;
 mod colour;
 mod enlarge;
 mod extent;
+mod features;
 mod fit;
 mod lanes;
 mod look;
 mod model;
 mod planes;
 mod recognition;
+mod strangeness;
 mod study;
 mod terms;
 #[cfg(test)]
@@ -93,7 +95,7 @@ impl Method for Adaptive {
     fn evaluate(&self, view: &View, voters: &[Voter<Model>]) -> Confidence {
         match voters {
             [] => Confidence::unknown(view.size.0, view.size.1),
-            _ => enlarge::enlarge(&answer::answer(view, voters), view.size, view.cpu),
+            _ => answer::answer(view, voters),
         }
     }
 }

@@ -5,12 +5,16 @@ use super::lanes::{update, update2};
 pub struct Planes {
     pub width: usize,
     pub height: usize,
-    values: Vec<f32>,
+    planes: Vec<Vec<f32>>,
 }
 
 impl Planes {
+    pub fn new(width: usize, height: usize, planes: Vec<Vec<f32>>) -> Self {
+        Self { width, height, planes }
+    }
+
     pub fn zeros(width: usize, height: usize, depth: usize) -> Self {
-        Self { width, height, values: vec![0.0; width * height * depth] }
+        Self::new(width, height, (0..depth).map(|_| vec![0.0; width * height]).collect())
     }
 
     #[inline(always)]
@@ -20,18 +24,26 @@ impl Planes {
 
     #[inline(always)]
     pub fn depth(&self) -> usize {
-        self.values.len() / self.cells()
+        self.planes.len()
     }
 
     #[inline(always)]
-    pub fn iter(&self) -> std::slice::ChunksExact<'_, f32> {
-        self.values.chunks_exact(self.cells())
+    pub fn iter(&self) -> impl Iterator<Item = &[f32]> {
+        self.planes.iter().map(Vec::as_slice)
     }
 
     #[inline(always)]
-    pub fn iter_mut(&mut self) -> std::slice::ChunksExactMut<'_, f32> {
-        let cells = self.cells();
-        self.values.chunks_exact_mut(cells)
+    pub fn iter_mut(&mut self) -> impl Iterator<Item = &mut [f32]> {
+        self.planes.iter_mut().map(Vec::as_mut_slice)
+    }
+
+    /// These cells, as one row.
+    pub fn sample(&self, cells: &[usize]) -> Self {
+        Self::new(
+            cells.len(),
+            1,
+            self.iter().map(|plane| cells.iter().map(|&cell| plane[cell]).collect()).collect(),
+        )
     }
 
     /// Sets `out` to `offset` plus the planes, each times its weight.

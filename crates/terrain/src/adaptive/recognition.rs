@@ -1,13 +1,15 @@
 //! Which cells look like something that was really labelled, now or in the voters' frames.
 
-use fearless_simd::{Level, dispatch};
+use std::sync::LazyLock;
+
+use fearless_simd::dispatch;
 
 use super::class::{Class, Classes};
-
 use super::lanes::{at_most, update};
-use super::look::{Look, lower_strangeness};
+use super::look::Look;
 use super::planes::Planes;
-use crate::{GROUND, UNKNOWN};
+use super::strangeness::{BLOCK, Group, measure};
+use crate::{Cpu, GROUND, UNKNOWN};
 
 /// A cell stranger than this to a look is not that terrain.
 pub const NOVEL: f32 = 1.9;
@@ -17,7 +19,6 @@ pub const TYPICAL: f32 = 0.7;
 const CONTESTED: f32 = 0.008;
 /// Looks nearer than this recognise the same cells.
 const REPEAT: f32 = 0.1;
-const NEVER_SEEN: f32 = 100.0;
 /// How much less strange to ground than to any obstacle a cell must be to stand in for a label.
 const CLEAR_LEAD: f32 = 0.3;
 
@@ -32,33 +33,26 @@ pub struct Recognition {
 }
 
 impl Recognition {
-    pub fn new(planes: &Planes, near: Classes, remembered: &[Classes], level: Level) -> Self {
-        let all = || [&near].into_iter().chain(remembered);
-        let grounds = || all().filter_map(|classes| classes.ground);
-        let obstacles = || all().filter_map(|classes| classes.obstacle);
-        let is_contested =
-            |ground: &&Class| obstacles().any(|obstacle| ground.whole.distance(&obstacle.whole) < CONTESTED);
-        let nearest = |looks: Vec<&Look>| {
-            let mut least = vec![NEVER_SEEN; planes.cells()];
-            if !looks.is_empty() {
-                dispatch!(level, simd => lower_strangeness(simd, planes, &looks, &mut least));
-            }
-            least
-        };
-        // Where a trail meets grass, cells hold some of each.
-        let kinds = near.ground.map_or(&[][..], |class| &class.kinds);
-        let pairs = (0..kinds.len()).flat_map(|a| (0..a).map(move |b| (a, b)));
-        let blends: Vec<Look> = pairs.map(|(a, b)| kinds[a].halfway_to(&kinds[b])).collect();
-        let near_ground = nearest(kinds.iter().chain(&blends).collect());
-        let mut ground = nearest(distinct(remembered.iter().filter_map(|classes| classes.ground)));
+    /// This thread first runs `meanwhile`, as further cores begin.
+    pub fn new(
+        planes: &Planes,
+        near: Classes,
+        remembered: &[Classes],
+        cpu: Cpu,
+        meanwhile: impl FnOnce(),
+    ) -> Self {
+        let groups = LazyLock::new(|| groups(near, remembered));
+        let mut nearest = [(); 5].map(|()| vec![0.0; planes.cells()]);
+        let bands = cpu.bands_of_each(nearest.iter_mut().map(Vec::as_mut_slice), BLOCK);
+        cpu.beside(meanwhile, bands, |(blocks, mut out)| {
+            let cells = BLOCK * blocks.start..planes.cells().min(BLOCK * blocks.end);
+            dispatch!(cpu.level, simd => measure(simd, planes, cells, &*groups, &mut out));
+        });
+        let [near_ground, mut ground, near_obstacle, mut obstacle, contested] = nearest;
         update(&mut ground, &near_ground, at_most);
-        Self {
-            near_ground: if kinds.is_empty() { ground.clone() } else { near_ground },
-            near_obstacle: nearest(distinct(near.obstacle)),
-            ground,
-            obstacle: nearest(distinct(obstacles())),
-            contested: nearest(distinct(grounds().filter(is_contested))),
-        }
+        update(&mut obstacle, &near_obstacle, at_most);
+        let near_ground = if near.ground.is_none() { ground.clone() } else { near_ground };
+        Self { ground, obstacle, contested, near_ground, near_obstacle }
     }
 
     /// Labels the ground that only the memory knows: unlike the near ground and unlike any obstacle.
@@ -81,6 +75,28 @@ impl Recognition {
     pub fn is_clearly_ground(&self, cell: usize) -> bool {
         self.ground[cell] < (self.obstacle[cell] - CLEAR_LEAD).min(NOVEL)
     }
+}
+
+/// The near ground and the remembered, the same for obstacles, and what was taught as both.
+fn groups(near: Classes, remembered: &[Classes]) -> [Group; 5] {
+    let all = || [&near].into_iter().chain(remembered);
+    let grounds = || all().filter_map(|classes| classes.ground);
+    let obstacles = || all().filter_map(|classes| classes.obstacle);
+    let is_contested =
+        |ground: &&Class| obstacles().any(|obstacle| ground.whole.distance(&obstacle.whole) < CONTESTED);
+    // Where a trail meets grass, cells hold some of each.
+    let kinds = near.ground.map_or(&[][..], |class| &class.kinds);
+    let pairs = (0..kinds.len()).flat_map(|a| (0..a).map(move |b| (a, b)));
+    let blends: Vec<Look> = pairs.map(|(a, b)| kinds[a].halfway_to(&kinds[b])).collect();
+    let mut near_obstacles = distinct(obstacles());
+    let remembered_obstacles = near_obstacles.split_off(distinct(near.obstacle).len());
+    [
+        Group::of(kinds.iter().chain(&blends)),
+        Group::of(distinct(remembered.iter().filter_map(|classes| classes.ground))),
+        Group::of(near_obstacles),
+        Group::of(remembered_obstacles),
+        Group::of(distinct(grounds().filter(is_contested))),
+    ]
 }
 
 /// The kinds of these classes, without near repeats.

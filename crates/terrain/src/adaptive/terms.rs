@@ -24,36 +24,38 @@ pub fn count(depth: usize) -> usize {
 #[inline(always)]
 pub fn expand(cells: &Cells, reference: &[f32], ground: &[usize]) -> Planes {
     let (width, height, depth) = (cells.planes.width, cells.planes.height, cells.planes.depth());
-    let mut terms = Planes::zeros(width, height, count(depth));
-    let mut planes: Vec<&mut [f32]> = terms.iter_mut().collect();
-    let (deviations, rest) = planes.split_at_mut(depth);
-    let (smooth, rest) = rest.split_at_mut(depth.min(SMOOTHED));
-    let (from_column, products) = rest.split_at_mut(depth.min(LEADING));
+    let mut terms: Vec<Vec<f32>> = Vec::with_capacity(count(depth));
+    // Each is made as it is needed, and so is written while its zeros are in the nearest cache.
+    let blank = || vec![0.0; width * height];
 
-    for (((out, plane), &mean), unit) in
-        deviations.iter_mut().zip(cells.planes.iter()).zip(reference).zip(&cells.units)
-    {
-        let scale = 1.0 / unit;
-        update(out, plane, |_, value| {
+    for ((plane, &mean), unit) in cells.planes.iter().zip(reference).zip(&cells.units) {
+        let (mut out, scale) = (blank(), 1.0 / unit);
+        update(&mut out, plane, |_, value| {
             let deviation = within((value - mean) * scale, 1e3);
             deviation / (1.0 + deviation.abs() * (1.0 / SATURATION))
         });
+        terms.push(out);
     }
-    for (out, plane) in smooth.iter_mut().zip(&*deviations) {
-        blur(plane, width, out);
+    for dimension in 0..depth.min(SMOOTHED) {
+        let mut out = blank();
+        blur(&terms[dimension], width, &mut out);
+        terms.push(out);
     }
     let farthest = farthest_ground(ground, width, height);
-    for (out, plane) in from_column.iter_mut().zip(&*deviations) {
+    for dimension in 0..depth.min(LEADING) {
+        let (mut out, plane) = (blank(), &terms[dimension]);
         let below = column_means(plane, width, &farthest);
         for (out, row) in out.chunks_exact_mut(width).zip(plane.chunks_exact(width)) {
             update2(out, row, &below, |_, value, below| (value - below).abs());
         }
+        terms.push(out);
     }
-    let pairs = (0..depth.min(MULTIPLIED)).flat_map(|a| (0..=a).map(move |b| (a, b)));
-    for (out, (a, b)) in products.iter_mut().zip(pairs) {
-        update2(out, smooth[a], smooth[b], |_, a, b| a * b);
+    for (a, b) in (0..depth.min(MULTIPLIED)).flat_map(|a| (0..=a).map(move |b| (a, b))) {
+        let mut out = blank();
+        update2(&mut out, &terms[depth + a], &terms[depth + b], |_, a, b| a * b);
+        terms.push(out);
     }
-    terms
+    Planes::new(width, height, terms)
 }
 
 /// The topmost few cells of `ground` in each column.

@@ -33,19 +33,34 @@ pub(super) struct Lesson {
     pub weights: Box<[f32]>,
 }
 
+/// The labels, cell by cell.
+struct Near {
+    labels: Vec<u8>,
+    band: Option<Band>,
+    ground_cells: Vec<usize>,
+    obstacle_cells: Vec<usize>,
+}
+
+impl Near {
+    fn of(scene: &Scene, cpu: Cpu) -> Self {
+        let (columns, rows) = Cells::size(scene.appearance);
+        let labels = match scene.labels {
+            Some(labels) => labels_on_grid(labels, (columns, rows), cpu).into_pixels(),
+            None => vec![UNKNOWN; columns * rows],
+        };
+        let members = |class: u8| (0..labels.len()).filter(|&cell| labels[cell] == class).collect();
+        let band = scene.labels.map(|labels| dispatch!(cpu.level, _ => Band::of(labels)));
+        Self { ground_cells: members(GROUND), obstacle_cells: members(OBSTACLE), labels, band }
+    }
+}
+
 impl View {
     pub(super) fn new(scene: &Scene, cpu: Cpu) -> Self {
-        let cells = Cells::of(scene.appearance, cpu);
-        let labels = match scene.labels {
-            Some(labels) => labels_on_grid(labels, (cells.planes.width, cells.planes.height)).into_pixels(),
-            None => vec![UNKNOWN; cells.planes.cells()],
-        };
-        let members = |class: u8| (0..labels.len()).filter(|&cell| labels[cell] == class).collect::<Vec<_>>();
+        let (cells, near) = Cells::of(scene.appearance, cpu, || Near::of(scene, cpu.one_core()));
+        let Near { labels, band, ground_cells, obstacle_cells } = near;
         let class =
             |members: &[usize]| (members.len() >= least_cells(&cells)).then(|| Class::of(&cells, members));
-        let ground_cells = members(GROUND);
-        let (ground, obstacle) = (class(&ground_cells), class(&members(OBSTACLE)));
-        let band = scene.labels.map(|labels| dispatch!(cpu.level, _ => Band::of(labels)));
+        let (ground, obstacle) = cpu.join(|| class(&ground_cells), || class(&obstacle_cells));
         let (horizon, size) = (scene.horizon, scene.appearance.size());
         Self {
             cells,

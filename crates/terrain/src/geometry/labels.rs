@@ -18,13 +18,26 @@ const FACE_SHARE: f32 = 0.04;
 /// Within this share of the ground threshold, a reading is level ground whatever is above it.
 const LEVEL_SHARE: f32 = 0.33;
 
+/// Columns are shared among cores in multiples of this: a cache line of kinds.
+const STRIP: usize = 64;
+
 pub(super) fn by_height(
+    kinds: &mut Raster<u8>,
     depth: &Depth,
     ground: &Ground,
     thresholds: &Thresholds,
     cpu: Cpu,
-) -> Raster<'static, u8> {
-    dispatch!(cpu.level, simd => sort_rows(simd, depth, ground, thresholds))
+) {
+    let width = kinds.width();
+    // Few and wide, since narrow strips are slow to read.
+    let strip = width.div_ceil(cpu.cores).next_multiple_of(STRIP);
+    let mut strips: Vec<Vec<&mut [u8]>> = (0..width.div_ceil(strip)).map(|_| Vec::new()).collect();
+    for row in kinds.pixels_mut().chunks_exact_mut(width) {
+        strips.iter_mut().zip(row.chunks_mut(strip)).for_each(|(rows, row)| rows.push(row));
+    }
+    cpu.for_each((0..).step_by(strip).zip(strips), |(first_x, rows)| {
+        dispatch!(cpu.level, simd => sort_strip(simd, first_x, rows, depth, ground, thresholds));
+    });
 }
 
 /// For a view with no ground in it.
@@ -35,25 +48,27 @@ pub(super) fn all_raised(depth: &Depth) -> Raster<'static, u8> {
 }
 
 #[inline(always)]
-fn sort_rows<S: Simd>(
+fn sort_strip<S: Simd>(
     simd: S,
+    first_x: usize,
+    rows: Vec<&mut [u8]>,
     depth: &Depth,
     ground: &Ground,
     thresholds: &Thresholds,
-) -> Raster<'static, u8> {
-    let ((width, height), lanes) = (depth.pinhole.size, S::f32s::LEN);
-    let padded = width.next_multiple_of(lanes);
-    let ray_x: Vec<f32> = (0..padded).map(|x| depth.pinhole.ray(x as f32, 0.0).x).collect();
+) {
+    let lanes = S::f32s::LEN;
+    let padded = rows[0].len().next_multiple_of(lanes);
+    let ray_x: Vec<f32> = (first_x..first_x + padded).map(|x| depth.pinhole.ray(x as f32, 0.0).x).collect();
     let [mut depths_m, mut faces_m, mut rims_m] = [(); 3].map(|()| vec![0.0_f32; padded]);
-    let (mut row, mut kinds) = (vec![0_u32; padded], Vec::with_capacity(width * height));
+    let mut row = vec![0_u32; padded];
     let (near_m, near_descent) = (depth.near_range_m, ground.plane.camera_height_m / depth.near_range_m);
     let [zero, camera_height_m] =
         [0.0, ground.plane.camera_height_m].map(|value| S::f32s::splat(simd, value));
     let [unknown, flat, rough, raised, hole] =
         [UNKNOWN, GROUND, ROUGH, RAISED, HOLE].map(|kind| S::u32s::splat(simd, kind.into()));
 
-    for y in 0..height {
-        depth.read(0, y, &mut depths_m);
+    for (y, kinds) in rows.into_iter().enumerate() {
+        depth.read(first_x, y, &mut depths_m);
         let middle = nalgebra::Vector3::new(0.0, depth.pinhole.ray(0.0, y as f32).y, 1.0);
         let [down, ahead, left] =
             [ground.plane.down, ground.ahead, ground.left].map(|axis| (axis.x, axis.dot(&middle)));
@@ -99,9 +114,8 @@ fn sort_rows<S: Simd>(
             (matters & below_m.simd_gt(obstacle_m)).select(hole, kind).store_slice(out);
             is_high.select(z, (on_face | !seen).select(face, zero)).store_slice(face_m);
         }
-        kinds.extend(row[..width].iter().map(|&kind| kind as u8));
+        kinds.iter_mut().zip(&row).for_each(|(out, &kind)| *out = kind as u8);
     }
-    Raster::new(width, height, kinds)
 }
 
 #[cfg(test)]
@@ -181,7 +195,9 @@ mod tests {
             let expected = Raster::from_fn(size.0, size.1, |x, y| columns[x][y]);
             seen.extend(columns.into_iter().flatten());
             for (name, cpu) in Cpu::levels() {
-                assert!(by_height(&depth, &ground, &thresholds, cpu) == expected, "{name} at {size:?}");
+                let mut kinds = Raster::filled(size.0, size.1, UNKNOWN);
+                by_height(&mut kinds, &depth, &ground, &thresholds, Cpu { cores: 2, ..cpu });
+                assert!(kinds == expected, "{name} at {size:?}");
             }
         }
         assert_eq!(seen, [UNKNOWN, GROUND, ROUGH, RAISED, HOLE].into());

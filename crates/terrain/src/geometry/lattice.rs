@@ -2,11 +2,12 @@
 
 use std::ops::Range;
 
+use fearless_simd::dispatch;
 use nalgebra::Vector3;
 
 use super::camera::nearest;
 use super::depth::Depth;
-use crate::Raster;
+use crate::{Cpu, Raster};
 
 const CELLS_A_SIDE: usize = 40;
 
@@ -30,7 +31,7 @@ pub(super) struct Lattice {
 type Cell = (Range<usize>, Range<usize>);
 
 impl Lattice {
-    pub fn of(depth: &Depth, ignore: Option<&Raster<u8>>) -> Self {
+    pub fn of(depth: &Depth, ignore: Option<&Raster<u8>>, cpu: Cpu) -> Self {
         let (width, height) = depth.pinhole.size;
         let spans = |length: usize| {
             let cells = CELLS_A_SIDE.min(length);
@@ -41,20 +42,25 @@ impl Lattice {
                 mask.at(nearest(x, width, mask.width()), nearest(y, height, mask.height())) != 0
             })
         };
-        let mut row = vec![0.0; width];
+        let readings = cpu.map(spans(height).rev(), |rows| {
+            let mut row = vec![0.0; width];
+            let find = |columns: Range<usize>| {
+                let (row, cell) = (&mut row[..columns.len()], (columns, rows.clone()));
+                let reading = dispatch!(cpu.level, _ => any_reading(depth, &cell, row));
+                Some((reading.filter(|&(x, y)| !ignored(x, y))?, cell))
+            };
+            spans(width).map(find).collect::<Vec<_>>()
+        });
         let (mut pairs, mut densities) = (Vec::new(), Vec::new());
         let mut below: Vec<Option<(Vector3<f32>, usize)>> = vec![None; CELLS_A_SIDE];
-        for rows in spans(height).rev() {
-            for (columns, below) in spans(width).zip(&mut below) {
-                let (row, cell) = (&mut row[..columns.len()], (columns, rows.clone()));
-                let Some((x, y)) = any_reading(depth, &cell, row).filter(|&(x, y)| !ignored(x, y)) else {
-                    continue;
-                };
+        for readings in readings {
+            for (reading, below) in readings.into_iter().zip(&mut below) {
+                let Some(((x, y), cell)) = reading else { continue };
                 let upper = depth.pinhole.ray(x as f32, y as f32) * depth.at(x, y);
                 if let Some((lower, rank)) = *below {
                     pairs.push(Pair { lower, upper, rank });
                     if rank < 16 && pairs.len() % 23 == 1 {
-                        densities.push(density(depth, &cell, row));
+                        densities.push(density(depth, &cell));
                     }
                 }
                 *below = Some((upper, below.map_or(0, |(_, rank)| rank + 1)));
@@ -66,19 +72,23 @@ impl Lattice {
 }
 
 /// The cell's middle if that has a reading, since even spacing shows slopes best.
+#[inline(always)]
 fn any_reading(depth: &Depth, (columns, rows): &Cell, row: &mut [f32]) -> Option<(usize, usize)> {
     let (x, y) = (columns.start.midpoint(columns.end), rows.start.midpoint(rows.end));
     if depth.at(x, y) > 0.0 {
         return Some((x, y));
     }
-    rows.clone().find_map(|y| {
+    for y in rows.clone() {
         depth.read(columns.start, y, row);
-        let any = row.iter().fold(false, |any, &depth_m| any | (depth_m > 0.0));
-        any.then(|| (columns.start + row.iter().take_while(|&&depth_m| depth_m == 0.0).count(), y))
-    })
+        if row.iter().fold(0, |any, depth_m| any | depth_m.to_bits()) != 0 {
+            return Some((columns.start + row.iter().take_while(|&&depth_m| depth_m == 0.0).count(), y));
+        }
+    }
+    None
 }
 
-fn density(depth: &Depth, (columns, rows): &Cell, row: &mut [f32]) -> f32 {
+fn density(depth: &Depth, (columns, rows): &Cell) -> f32 {
+    let row = &mut vec![0.0; columns.len()];
     let readings = rows.clone().map(|y| {
         depth.read(columns.start, y, row);
         row.iter().filter(|&&depth_m| depth_m > 0.0).count()

@@ -45,10 +45,10 @@ pub fn survey<'a>(
         (Some(range), Some(camera)) => {
             match Depth::of(range, appearance, sensors.ignore.as_ref(), camera, params, cpu) {
                 Ok(depth) => measure(depth, sensors, camera, params, size, cpu),
-                Err(reason) => NearField::unmeasured(sensors, size, Some(reason)),
+                Err(reason) => NearField::unmeasured(sensors, size, Some(reason), cpu),
             }
         }
-        _ => NearField::unmeasured(sensors, size, specks::too_few(sensors.labels.as_ref())),
+        _ => NearField::unmeasured(sensors, size, specks::too_few(sensors.labels.as_ref()), cpu),
     };
     near.unteachable = blank::reason(appearance).or(near.unteachable);
     if let Appearance::Colour(image) = appearance {
@@ -67,27 +67,33 @@ fn measure<'a>(
 ) -> NearField<'a> {
     let thresholds = sensors.thresholds.unwrap_or(params.thresholds);
     let mounting = camera.mounting.unwrap_or_default();
-    let lattice = Lattice::of(&depth, sensors.ignore.as_ref());
-    let (ground, mut kinds, unteachable) = match fit::floor(&lattice, &mounting, &thresholds) {
-        Ok(plane) => {
-            let mut ground = Ground::new(plane, &mounting);
-            ground.ramp = ramp::find(&lattice, &ground, &thresholds, params);
-            (ground, labels::by_height(&depth, &ground, &thresholds, cpu), None)
+    let lattice = Lattice::of(&depth, sensors.ignore.as_ref(), cpu);
+    let find_ground = || {
+        let ground = Ground::new(fit::floor(&lattice, &mounting, &thresholds)?, &mounting);
+        Ok(Ground { ramp: ramp::find(&lattice, &ground, &thresholds, params), ..ground })
+    };
+    let (width, height) = depth.pinhole.size;
+    let (found, mut kinds) = cpu.join(find_ground, || Raster::filled(width, height, UNKNOWN));
+    let (ground, unteachable) = match found {
+        Ok(ground) => {
+            labels::by_height(&mut kinds, &depth, &ground, &thresholds, cpu);
+            (ground, None)
         }
         Err(NoPlane::Blocked(reason)) => {
             let assumed = Ground::new(mounting.plane().unwrap_or(Plane::LEVEL), &mounting);
-            (assumed, labels::all_raised(&depth), Some(Unteachable(reason)))
+            kinds = labels::all_raised(&depth);
+            (assumed, Some(Unteachable(reason)))
         }
         Err(NoPlane::Unusable(reason)) => {
-            return NearField::unmeasured(sensors, size, Some(Unteachable(reason)));
+            return NearField::unmeasured(sensors, size, Some(Unteachable(reason)), cpu);
         }
     };
     // Before specks are judged, or a fringe that the mask missed would pass as part of the robot.
     if let Some(ignore) = &sensors.ignore {
-        near_field::erase(&mut kinds, ignore, UNKNOWN);
+        near_field::erase(&mut kinds, ignore, UNKNOWN, cpu);
     }
     specks::remove(&mut kinds, &depth, &ground, &thresholds, lattice.density, cpu);
-    let kinds: Raster<u8> = kinds.resized(size.0, size.1);
+    let kinds: Raster<u8> = kinds.resized_on(cpu, size);
     let measured = Measured { depth, headroom_m: params.headroom_m, blocked: unteachable.is_some() };
-    NearField::measured(sensors, kinds, ground, measured, thresholds, unteachable)
+    NearField::measured(sensors, kinds, ground, measured, thresholds, unteachable, cpu)
 }

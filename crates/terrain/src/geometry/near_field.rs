@@ -3,7 +3,7 @@ use super::depth::Depth;
 use super::ground::Ground;
 use super::kind::{self, LABEL_BITS};
 use super::{Mounting, Plane, Sensors, Thresholds};
-use crate::{Confidence, GROUND, OBSTACLE, Raster, Rgb, UNKNOWN, Unteachable};
+use crate::{Confidence, Cpu, GROUND, OBSTACLE, Raster, Rgb, UNKNOWN, Unteachable};
 
 /// What a frame's sensors say of the ground close by.
 #[derive(Clone, Debug)]
@@ -47,6 +47,7 @@ impl<'a> NearField<'a> {
         sensors: &'a Sensors,
         size: (usize, usize),
         unteachable: Option<Unteachable>,
+        cpu: Cpu,
     ) -> Self {
         let ignore = sensors.ignore.as_ref().map(Raster::borrowed);
         let mut labels = sensors.labels.as_ref().map(|labels| labels.borrowed().resized(size.0, size.1));
@@ -55,7 +56,7 @@ impl<'a> NearField<'a> {
             labels.get_or_insert_with(|| Raster::filled(size.0, size.1, UNKNOWN));
         }
         if let (Some(labels), Some(ignore)) = (&mut labels, &ignore) {
-            erase(labels, ignore, UNKNOWN);
+            erase(labels, ignore, UNKNOWN, cpu);
         }
         let view = sensors.camera.filter(|_| !has_range).and_then(|camera| {
             let mounting = camera.mounting?;
@@ -74,17 +75,18 @@ impl<'a> NearField<'a> {
         measured: Measured<'a>,
         thresholds: Thresholds,
         unteachable: Option<Unteachable>,
+        cpu: Cpu,
     ) -> Self {
         if let Some(labels) = &sensors.labels {
-            paint(&mut kinds, labels, kind::overridden);
+            kinds.paint(labels, cpu, kind::overridden);
         }
         if let Some(ignore) = &sensors.ignore {
-            erase(&mut kinds, ignore, UNKNOWN);
+            erase(&mut kinds, ignore, UNKNOWN, cpu);
         }
         let pinhole = measured.depth.pinhole.resized(kinds.size());
         let mounting = sensors.camera.and_then(|camera| camera.mounting).unwrap_or_default();
         Self {
-            labels: Some(kinds.map(|kind| kind & LABEL_BITS)),
+            labels: Some(kinds.mixed(&kinds, cpu, |kind, _| kind & LABEL_BITS)),
             plane: (!measured.blocked).then_some(ground.plane),
             unteachable,
             kinds: Some(kinds),
@@ -112,40 +114,29 @@ impl<'a> NearField<'a> {
 
     /// Makes an answer follow geometry, and the caller's labels on top of it. When something other
     /// than ground fills the view, no pixel is left as ground on its looks alone.
-    pub fn impose(&self, confidence: &mut Confidence) {
+    pub fn impose(&self, confidence: &mut Confidence, cpu: Cpu) {
         let Some(kinds) = &self.kinds else { return };
-        let (width, height) = confidence.ground.size();
-        let kinds = kinds.borrowed().resized(width, height);
+        let kinds = kinds.borrowed().resized_on(cpu, confidence.ground.size());
         let follow = |class: u8, most: u8| {
             move |level: u8, kind: u8| match kind & LABEL_BITS {
                 UNKNOWN => level.min(most),
                 label => u8::from(label == class) * u8::MAX,
             }
         };
-        paint(&mut confidence.ground, &kinds, follow(GROUND, if self.is_blocked() { 0 } else { u8::MAX }));
-        paint(&mut confidence.obstacle, &kinds, follow(OBSTACLE, u8::MAX));
+        confidence.ground.paint(&kinds, cpu, follow(GROUND, if self.is_blocked() { 0 } else { u8::MAX }));
+        confidence.obstacle.paint(&kinds, cpu, follow(OBSTACLE, u8::MAX));
     }
 
     /// Makes the ignored pixels unknown. Every method's answer needs this.
-    pub fn blank_ignored(&self, confidence: &mut Confidence) {
+    pub fn blank_ignored(&self, confidence: &mut Confidence, cpu: Cpu) {
         if let Some(ignore) = &self.ignore {
             for levels in [&mut confidence.ground, &mut confidence.obstacle] {
-                erase(levels, ignore, 0);
+                erase(levels, ignore, 0, cpu);
             }
         }
     }
 }
 
-#[inline(always)]
-pub(super) fn erase(canvas: &mut Raster<u8>, mask: &Raster<u8>, blank: u8) {
-    paint(canvas, mask, |pixel, masked| if masked != 0 { blank } else { pixel });
-}
-
-/// Mixes each pixel with the one that covers it in `layer`, which may have another resolution.
-#[inline(always)]
-pub(super) fn paint(canvas: &mut Raster<u8>, layer: &Raster<u8>, mix: impl Fn(u8, u8) -> u8) {
-    let layer = layer.borrowed().resized(canvas.width(), canvas.height());
-    for (pixel, &over) in canvas.pixels_mut().iter_mut().zip(layer.pixels()) {
-        *pixel = mix(*pixel, over);
-    }
+pub(super) fn erase(canvas: &mut Raster<u8>, mask: &Raster<u8>, blank: u8, cpu: Cpu) {
+    canvas.paint(mask, cpu, move |pixel, masked| if masked != 0 { blank } else { pixel });
 }

@@ -41,7 +41,7 @@ pub(super) fn remove(
     let (width, height) = kinds.size();
     let area = (width * height) as f32;
     let side = (area.sqrt() / CELLS_ACROSS).max((12.0 / density).sqrt()).round().min(255.0) as usize;
-    let cells = dispatch!(cpu.level, _ => Cells::count(kinds, side));
+    let cells = Cells::count(kinds, side, cpu);
     // A line one pixel wide fills a cell enough; scattered points do not.
     let least_in_cell = (side as f32 * density).ceil() as u16;
     let least = |share: f32| ((share * area).max(LEAST_PIXELS) * density).max(3.0);
@@ -97,24 +97,24 @@ struct Cells {
 }
 
 impl Cells {
-    #[inline(always)]
-    fn count(kinds: &Raster<u8>, side: usize) -> Self {
-        let across = kinds.width().div_ceil(side) + 2;
-        let mut counts = vec![0; across * (kinds.height().div_ceil(side) + 2)];
-        let mut columns = vec![0_u8; kinds.width()];
-        for (band, counts) in
-            kinds.pixels().chunks(side * kinds.width()).zip(counts[across..].chunks_mut(across))
-        {
-            columns.fill(0);
-            for row in band.chunks(kinds.width()) {
-                for (column, kind) in columns.iter_mut().zip(row) {
-                    *column += u8::from(kind & OBSTACLE != 0);
+    fn count(kinds: &Raster<u8>, side: usize, cpu: Cpu) -> Self {
+        let (across, down) = (kinds.width().div_ceil(side) + 2, kinds.height().div_ceil(side));
+        let mut counts = vec![0; across * (down + 2)];
+        cpu.for_each(cpu.bands_of(&mut counts[across..][..across * down], across), |(rows, counts)| {
+            let mut columns = vec![0_u8; kinds.width()];
+            let pixels = kinds.pixels().chunks(side * kinds.width()).skip(rows.start);
+            dispatch!(cpu.level, _ => for (counts, pixels) in counts.chunks_mut(across).zip(pixels) {
+                columns.fill(0);
+                for row in pixels.chunks(kinds.width()) {
+                    for (column, kind) in columns.iter_mut().zip(row) {
+                        *column += u8::from(kind & OBSTACLE != 0);
+                    }
                 }
-            }
-            for (count, columns) in counts[1..].iter_mut().zip(columns.chunks(side)) {
-                *count = columns.iter().map(|&column| u16::from(column)).sum();
-            }
-        }
+                for (count, columns) in counts[1..].iter_mut().zip(columns.chunks(side)) {
+                    *count = columns.iter().map(|&column| u16::from(column)).sum();
+                }
+            });
+        });
         Self { side, across, counts }
     }
 

@@ -2,12 +2,10 @@
 
 use std::ops::Range;
 
-use fearless_simd::prelude::*;
-use fearless_simd::{Level, dispatch, f32x4};
+use fearless_simd::{Level, dispatch};
 
-use super::lanes::store;
 use super::windows::{SLACK, Slider, Window};
-use crate::samples::{Point, read_features};
+use crate::samples::{Point, read_feature_rows, read_features};
 use crate::{Appearance, FeatureImage};
 
 /// Points in a block: enough to keep the multipliers busy, and few enough for the first-level cache.
@@ -21,6 +19,13 @@ pub(super) struct PairRow(pub [u16; BLOCK + SLACK]);
 #[derive(Clone)]
 #[repr(align(64))]
 pub(super) struct FloatRow(pub [f32; BLOCK + 16]);
+
+impl AsMut<[f32]> for FloatRow {
+    #[inline(always)]
+    fn as_mut(&mut self) -> &mut [f32] {
+        &mut self.0
+    }
+}
 
 /// Lanes past the last point hold anything.
 pub(super) enum Block {
@@ -79,7 +84,7 @@ impl Block {
                 for place in places {
                     if let Self::Features(rows) = &mut block {
                         let cells = first + place.start..first + place.end;
-                        dispatch!(level, simd => transpose(simd, grid, cells, &mut scratch, rows));
+                        dispatch!(level, simd => read_feature_rows(simd, grid, cells, &mut scratch, rows, 0));
                     }
                     visit(&block, place);
                 }
@@ -94,43 +99,4 @@ fn pair_rows(window: Window) -> Vec<PairRow> {
 
 fn float_rows(grid: &FeatureImage) -> Vec<FloatRow> {
     vec![FloatRow([0.0; _]); grid.depth]
-}
-
-/// Cells that are turned together: they fill one cache line of each row.
-const TILE: usize = 16;
-
-#[inline(always)]
-fn transpose<S: Simd>(
-    simd: S,
-    grid: &FeatureImage,
-    cells: Range<usize>,
-    scratch: &mut Vec<f32>,
-    rows: &mut [FloatRow],
-) {
-    let depth = grid.depth;
-    for lane in (0..cells.len()).step_by(TILE) {
-        let tile = cells.start + lane..cells.end.min(cells.start + lane + TILE);
-        let turned = if tile.len() == TILE { depth / 4 * 4 } else { 0 };
-        let values = read_features(grid, tile, scratch);
-        for (fours, rows) in rows[..turned].chunks_exact_mut(4).enumerate() {
-            for cell in (0..TILE).step_by(4) {
-                let corner = &values[cell * depth + 4 * fours..][..3 * depth + 4];
-                let (a, b) =
-                    (f32x4::from_slice(simd, &corner[..4]), f32x4::from_slice(simd, &corner[depth..][..4]));
-                let (ac_low, ac_high) = a.interleave(f32x4::from_slice(simd, &corner[2 * depth..][..4]));
-                let (bd_low, bd_high) = b.interleave(f32x4::from_slice(simd, &corner[3 * depth..][..4]));
-                let ((first, second), (third, fourth)) =
-                    (ac_low.interleave(bd_low), ac_high.interleave(bd_high));
-                store(first, &mut rows[0].0[lane + cell..], 0);
-                store(second, &mut rows[1].0[lane + cell..], 0);
-                store(third, &mut rows[2].0[lane + cell..], 0);
-                store(fourth, &mut rows[3].0[lane + cell..], 0);
-            }
-        }
-        for (feature, row) in rows.iter_mut().enumerate().skip(turned) {
-            for (value, cell) in row.0[lane..].iter_mut().zip(values.chunks_exact(depth)) {
-                *value = cell[feature];
-            }
-        }
-    }
 }

@@ -35,9 +35,6 @@ use crate::{
     Unteachable, Voter,
 };
 
-/// Below this many points, starting a thread costs more than it saves.
-const POINTS_PER_CORE: usize = 100_000;
-
 /// The paper's method, with checked parameters.
 #[derive(Clone, Debug)]
 pub struct Paper {
@@ -97,13 +94,8 @@ impl Paper {
         if models.is_empty() {
             return confidence;
         }
-        let work = width * height * self.space(appearance).depth as usize / 15;
-        let cpu = Cpu { cores: view.cpu.cores.min(work / POINTS_PER_CORE), ..view.cpu };
-        let band_rows = cpu.band_rows(height);
-        let [ground, obstacle] = [&mut confidence.ground, &mut confidence.obstacle]
-            .map(|plane| plane.pixels_mut().chunks_mut(band_rows * width));
-        cpu.in_parallel(ground.zip(obstacle).enumerate(), |(band, (ground, obstacle))| {
-            let rows = band * band_rows..band * band_rows + ground.len() / width;
+        let cpu = view.cpu;
+        cpu.for_each(confidence.bands(cpu), |(rows, [ground, obstacle])| {
             let mut slots = vec![Slots::NOWHERE; models.len()];
             Block::for_each(cpu.level, appearance, self.window, rows, |block, place| {
                 project(cpu.level, block, &models, &mut slots);
@@ -130,7 +122,8 @@ impl Method for Paper {
     }
 
     fn view<'a>(&self, scene: &Scene<'a>, cpu: Cpu) -> View<'a> {
-        let near = scene.labels.map(|labels| Labelled::new(labels_on_grid(labels, scene.appearance.size())));
+        let near =
+            scene.labels.map(|labels| Labelled::new(labels_on_grid(labels, scene.appearance.size(), cpu)));
         let near = near.filter(|near| near.count(GROUND) + near.count(OBSTACLE) > 0);
         View { appearance: scene.appearance, near, exam: OnceCell::new(), cpu }
     }

@@ -38,7 +38,7 @@ fn striped_grid(
         (look as f32 + rng.f32()) / 5.0 * spread
     });
     let values = match offset {
-        Some(offset) => FeatureValues::Floats(unit.map(|value| value + offset).collect()),
+        Some(offset) => unit.map(|value| value + offset).collect(),
         None => FeatureValues::Bytes(unit.map(|value| value as u8).collect()),
     };
     Appearance::Features(FeatureImage { space: "test".into(), width, height, depth, values })

@@ -2,8 +2,8 @@
 
 use fearless_simd::{Level, dispatch};
 
-use crate::samples::read_features;
-use crate::{Appearance, FeatureImage, FeatureValues, Raster, Rgb};
+use crate::samples::read_feature_rows;
+use crate::{Appearance, Cpu, FeatureImage, FeatureValues, Raster, Rgb};
 
 /// The slides' window.
 pub(super) const WINDOW_PX: usize = 10;
@@ -27,70 +27,47 @@ impl From<[f32; LANES]> for Row {
     }
 }
 
+impl AsMut<[f32]> for Row {
+    #[inline(always)]
+    fn as_mut(&mut self) -> &mut [f32] {
+        &mut self.0
+    }
+}
+
 pub(super) struct Cells<'a> {
     pub columns: usize,
     pub rows: usize,
     source: Source<'a>,
+    level: Level,
 }
 
 enum Source<'a> {
     Grid(&'a FeatureImage<'a>),
-    /// The image is split into a small plane for each place within a step, so that one feature of
-    /// neighbouring cells lies side by side. A plane has a spare row and column, and starts at `starts[feature]`.
-    Windows {
-        planes: Vec<f32>,
-        starts: Vec<usize>,
-    },
+    /// Each step of rows is split into a line for each axis and each place within a step, so that one
+    /// feature of neighbouring cells lies side by side. There is a spare step, and a line has a spare column.
+    Windows(Vec<Vec<f32>>),
 }
 
 impl<'a> Cells<'a> {
-    pub fn new(level: Level, appearance: &'a Appearance<'a>) -> Self {
+    pub fn new(appearance: &'a Appearance<'a>, cpu: Cpu) -> Self {
+        let (level, (width, height)) = (cpu.level, appearance.size());
         match appearance {
             Appearance::Features(grid) => {
-                Self { columns: grid.width, rows: grid.height, source: Source::Grid(grid) }
+                Self { columns: width, rows: height, source: Source::Grid(grid), level }
             }
-            Appearance::Colour(image) => dispatch!(level, _ => Self::windows(image)),
-        }
-    }
-
-    #[inline(always)]
-    fn windows(image: &Raster<Rgb>) -> Self {
-        let (columns, rows) = (image.width().div_ceil(STEP_PX), image.height().div_ceil(STEP_PX));
-        let (stride, margin) = (columns + 1, (WINDOW_PX - STEP_PX) / 2);
-        let plane = |x: usize, y: usize, axis: usize| ((y * STEP_PX + x) * 2 + axis) * stride * (rows + 1);
-        let mut planes = vec![0.0; plane(0, STEP_PX, 0)];
-        let mut lines = [(); 2].map(|()| vec![0.0; stride * STEP_PX]);
-        for y in 0..(rows + 1) * STEP_PX {
-            let row = image.row(y.saturating_sub(margin).min(image.height() - 1));
-            let [across, along] = &mut lines;
-            for ((across, along), &pixel) in across[margin..].iter_mut().zip(&mut along[margin..]).zip(row) {
-                (*across, *along) = chroma(pixel);
+            Appearance::Colour(image) => {
+                let (columns, rows) = (width.div_ceil(STEP_PX), height.div_ceil(STEP_PX));
+                let steps =
+                    cpu.map(0..=rows, |step| dispatch!(level, _ => split_step(image, step, columns + 1)));
+                Self { columns, rows, source: Source::Windows(steps), level }
             }
-            for (axis, line) in lines.iter_mut().enumerate() {
-                let (first, last) = (line[margin], line[margin + row.len() - 1]);
-                line[..margin].fill(first);
-                line[margin + row.len()..].fill(last);
-                for x in 0..STEP_PX {
-                    let out = &mut planes[plane(x, y % STEP_PX, axis) + y / STEP_PX * stride..][..stride];
-                    out.iter_mut().zip(line.as_chunks::<STEP_PX>().0).for_each(|(out, step)| *out = step[x]);
-                }
-            }
-        }
-        let start = |feature: usize| {
-            let (x, y) = (feature / 2 % WINDOW_PX, feature / 2 / WINDOW_PX);
-            plane(x % STEP_PX, y % STEP_PX, feature % 2) + y / STEP_PX * stride + x / STEP_PX
-        };
-        Self {
-            columns,
-            rows,
-            source: Source::Windows { planes, starts: (0..WINDOW_DEPTH).map(start).collect() },
         }
     }
 
     pub fn depth(&self) -> usize {
         match &self.source {
             Source::Grid(grid) => grid.depth,
-            Source::Windows { .. } => WINDOW_DEPTH,
+            Source::Windows(_) => WINDOW_DEPTH,
         }
     }
 
@@ -109,21 +86,57 @@ impl<'a> Cells<'a> {
         for run in cells.chunk_by(|&a, &b| a + 1 == b && !b.is_multiple_of(self.columns)) {
             match &self.source {
                 Source::Grid(grid) => {
-                    let values = read_features(grid, run[0]..run[0] + run.len(), &mut scratch);
-                    for (n, cell) in values.chunks_exact(grid.depth).enumerate() {
-                        block.iter_mut().zip(cell).for_each(|(row, &value)| row.0[lane + n] = value);
-                    }
+                    let cells = run[0]..run[0] + run.len();
+                    dispatch!(self.level, simd => read_feature_rows(simd, grid, cells, &mut scratch, block, lane));
                 }
-                Source::Windows { planes, starts } => {
-                    let place = run[0] + run[0] / self.columns;
-                    for (row, start) in block.iter_mut().zip(starts) {
-                        row.0[lane..][..run.len()].copy_from_slice(&planes[start + place..][..run.len()]);
+                Source::Windows(steps) => {
+                    let (column, row, stride) =
+                        (run[0] % self.columns, run[0] / self.columns, self.columns + 1);
+                    for (y, features) in block.chunks_exact_mut(2 * WINDOW_PX).enumerate() {
+                        let lines = &steps[row + y / STEP_PX][column..];
+                        for (feature, out) in features.iter_mut().enumerate() {
+                            let (x, axis) = (feature / 2, feature % 2);
+                            let line = &lines[line(x % STEP_PX, y % STEP_PX, axis) * stride + x / STEP_PX..];
+                            match run.len() {
+                                // A copy of a known length needs no call.
+                                LANES => out.0.copy_from_slice(&line[..LANES]),
+                                count => out.0[lane..][..count].copy_from_slice(&line[..count]),
+                            }
+                        }
                     }
                 }
             }
             lane += run.len();
         }
     }
+}
+
+fn line(x: usize, y: usize, axis: usize) -> usize {
+    (y * STEP_PX + x) * 2 + axis
+}
+
+#[inline(always)]
+fn split_step(image: &Raster<Rgb>, step: usize, stride: usize) -> Vec<f32> {
+    let margin = (WINDOW_PX - STEP_PX) / 2;
+    let mut lines = vec![0.0; line(0, STEP_PX, 0) * stride];
+    let mut axes = [(); 2].map(|()| vec![0.0; stride * STEP_PX]);
+    for y in 0..STEP_PX {
+        let row = image.row((step * STEP_PX + y).saturating_sub(margin).min(image.height() - 1));
+        let [across, along] = &mut axes;
+        for ((across, along), &pixel) in across[margin..].iter_mut().zip(&mut along[margin..]).zip(row) {
+            (*across, *along) = chroma(pixel);
+        }
+        for (axis, values) in axes.iter_mut().enumerate() {
+            let (first, last) = (values[margin], values[margin + row.len() - 1]);
+            values[..margin].fill(first);
+            values[margin + row.len()..].fill(last);
+            for x in 0..STEP_PX {
+                let out = &mut lines[line(x, y, axis) * stride..][..stride];
+                out.iter_mut().zip(values.as_chunks::<STEP_PX>().0).for_each(|(out, step)| *out = step[x]);
+            }
+        }
+    }
+    lines
 }
 
 /// Normalised RGB on two orthonormal axes of its plane. One is added to each channel, so black is grey.

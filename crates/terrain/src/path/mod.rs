@@ -21,7 +21,7 @@ pub use model::Model;
 pub use params::{Distance, Params};
 use patch::{Patch, thinned};
 
-use crate::{Appearance, Confidence, Cpu, Method, MethodName, Raster, Scene, Space, Unteachable, Voter};
+use crate::{Appearance, Confidence, Cpu, Method, MethodName, Scene, Space, Unteachable, Voter};
 
 /// How many models answer unless a request says otherwise. Each costs as much as a frame of the paper's.
 pub const DEFAULT_K: usize = 1;
@@ -123,8 +123,8 @@ impl Method for Path {
     }
 
     fn view<'a>(&self, scene: &Scene<'a>, cpu: Cpu) -> View<'a> {
-        let cells = Cells::new(cpu.level, scene.appearance);
-        let patch = Patch::ahead(&cells, scene.labels, self.params.patch_share);
+        let cells = Cells::new(scene.appearance, cpu);
+        let patch = Patch::ahead(&cells, scene.labels, self.params.patch_share, cpu);
         View { cells, patch, exam: OnceCell::new(), appearance: scene.appearance, cpu }
     }
 
@@ -177,38 +177,30 @@ impl Method for Path {
 
     /// Confidence falls from 1 at the patch's mean to a half at the threshold. The surest voter decides.
     fn evaluate(&self, view: &View, voters: &[Voter<Model>]) -> Confidence {
-        let (cells, level, columns) = (&view.cells, view.cpu.level, view.cells.columns);
-        let mut ground = vec![0u8; columns * cells.rows];
-        let band = view.cpu.band_rows(cells.rows) * columns;
-        view.cpu.in_parallel(ground.chunks_mut(band).enumerate(), |(n, ground)| {
-            let (chosen, mut workspace): (Vec<usize>, _) =
-                ((n * band..n * band + ground.len()).collect(), Workspace::default());
-            let mut answers = ground.chunks_mut(LANES);
-            View::for_each_block(cells, &chosen, |block, _| {
-                let answers = answers.next().unwrap_or_default();
+        let (cells, cpu, (width, height)) = (&view.cells, view.cpu, view.appearance.size());
+        let step = if matches!(view.appearance, Appearance::Colour(_)) { STEP_PX } else { 1 };
+        let mut confidence = Confidence::unknown(width, height);
+        cpu.for_each(cpu.bands_of(confidence.ground.pixels_mut(), step * width), |(rows, pixels)| {
+            let chosen: Vec<usize> = (rows.start * cells.columns..rows.end * cells.columns).collect();
+            let (mut workspace, mut ground) = (Workspace::default(), Vec::with_capacity(chosen.len()));
+            View::for_each_block(cells, &chosen, |block, count| {
+                let mut answers = [0; LANES];
                 for Voter { model, .. } in voters {
-                    for (answer, distance) in answers.iter_mut().zip(workspace.distances(level, model, block))
+                    for (answer, distance) in
+                        answers.iter_mut().zip(workspace.distances(cpu.level, model, block))
                     {
                         let share = distance / model.threshold;
                         *answer = (*answer).max(if share <= 1.0 { (255.0 - 127.0 * share) as u8 } else { 0 });
                     }
                 }
+                ground.extend(&answers[..count]);
             });
-        });
-        let (width, height) = view.appearance.size();
-        let ground = match view.appearance {
-            Appearance::Features(_) => ground,
-            Appearance::Colour(_) => {
-                let mut pixels = Vec::with_capacity(width * height);
-                for (row, cells) in ground.chunks(columns).enumerate() {
-                    let line: Vec<u8> = cells.iter().flat_map(|&cell| [cell; STEP_PX]).collect();
-                    (row * STEP_PX..height)
-                        .take(STEP_PX)
-                        .for_each(|_| pixels.extend_from_slice(&line[..width]));
-                }
-                pixels
+            for (pixels, ground) in pixels.chunks_mut(step * width).zip(ground.chunks(cells.columns)) {
+                let (first, rest) = pixels.split_at_mut(width);
+                first.chunks_mut(step).zip(ground).for_each(|(pixels, &answer)| pixels.fill(answer));
+                rest.chunks_exact_mut(width).for_each(|row| row.copy_from_slice(first));
             }
-        };
-        Confidence { ground: Raster::new(width, height, ground), obstacle: Raster::filled(width, height, 0) }
+        });
+        confidence
     }
 }

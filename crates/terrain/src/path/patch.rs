@@ -2,7 +2,7 @@
 
 use super::cells::Cells;
 use crate::samples::labels_on_grid;
-use crate::{GROUND, OBSTACLE, Raster};
+use crate::{Cpu, GROUND, OBSTACLE, Raster};
 
 /// Row-major cells.
 pub(super) struct Patch {
@@ -13,9 +13,9 @@ pub(super) struct Patch {
 impl Patch {
     /// The cells nearest the middle of the bottom edge that make up `share` of the view. With labels,
     /// only those labelled ground; with none, the robot is taken to be on its path.
-    pub fn ahead(cells: &Cells, labels: Option<&Raster<u8>>, share: f32) -> Self {
+    pub fn ahead(cells: &Cells, labels: Option<&Raster<u8>>, share: f32, cpu: Cpu) -> Self {
         let (columns, rows) = (cells.columns, cells.rows);
-        let labels = labels.map(|labels| labels_on_grid(labels, (columns, rows)));
+        let labels = labels.map(|labels| labels_on_grid(labels, (columns, rows), cpu));
         let labelled = |label: u8| {
             let is = |&cell: &usize| labels.as_ref().map_or(GROUND, |labels| labels.pixels()[cell]) == label;
             (0..columns * rows).filter(is).collect::<Vec<_>>()

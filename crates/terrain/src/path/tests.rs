@@ -3,7 +3,7 @@ use fastrand::Rng;
 use super::cells::Row;
 use super::model::{EXPANDED_AXES, GROUP};
 use super::*;
-use crate::{FeatureImage, FeatureValues, GROUND, Known, Model as _, ModelId, OBSTACLE, Rgb, UNKNOWN};
+use crate::{FeatureImage, GROUND, Known, Model as _, ModelId, OBSTACLE, Raster, Rgb, UNKNOWN};
 
 fn path(distance: Distance) -> Path {
     Path::new(Params::default()).unwrap().with_distance(distance)
@@ -35,7 +35,7 @@ fn grid(
         width,
         height,
         depth,
-        values: FeatureValues::Floats(values.collect()),
+        values: values.collect(),
     })
 }
 

@@ -1,73 +1,74 @@
 use std::ops::Range;
 
-use crate::{FeatureImage, FeatureValues, GROUND, OBSTACLE, Raster, UNKNOWN};
+use fearless_simd::dispatch;
+
+use crate::{Cpu, GROUND, OBSTACLE, Raster, UNKNOWN};
 
 /// Labels of any resolution as one label for each cell of a grid over the same view.
 ///
 /// Unlabelled pixels have no say, so that sparse range readings count. A cell is an obstacle when half
 /// of its labels are, and ground only when nearly all are.
-pub fn labels_on_grid<'a>(labels: &'a Raster<u8>, (width, height): (usize, usize)) -> Raster<'a, u8> {
+pub fn labels_on_grid<'a>(
+    labels: &'a Raster<u8>,
+    (width, height): (usize, usize),
+    cpu: Cpu,
+) -> Raster<'a, u8> {
     if labels.size() == (width, height) {
         return labels.borrowed();
     }
     let spans: Vec<_> = (0..width).map(|x| span(x, width, labels.width())).collect();
-    let (mut columns, mut counts) = ([(); 2].map(|()| vec![0u8; labels.width()]), vec![[0u32; 2]; width]);
-    let mut cells = Vec::with_capacity(width * height);
-    for y in 0..height {
-        let rows = span(y, height, labels.height());
-        counts.fill([0; 2]);
-        // Columns are counted in bytes, which have the most lanes, so at most 255 rows at a time.
-        for first in rows.clone().step_by(255) {
-            let [ground, obstacle] = &mut columns;
-            ground.fill(0);
-            obstacle.fill(0);
-            for row in first..rows.end.min(first + 255) {
-                for ((ground, obstacle), &label) in ground.iter_mut().zip(&mut *obstacle).zip(labels.row(row))
-                {
-                    *ground += u8::from(label == GROUND);
-                    *obstacle += u8::from(label == OBSTACLE);
-                }
+    Raster::from_bands(width, height, cpu, |rows, cells| {
+        let (mut columns, mut counts) = ([(); 2].map(|()| vec![0; labels.width()]), vec![[0; 2]; width]);
+        dispatch!(cpu.level, _ => for (y, cells) in rows.zip(cells.chunks_exact_mut(width)) {
+            count(labels, span(y, height, labels.height()), &spans, &mut columns, &mut counts);
+            for (cell, &counts) in cells.iter_mut().zip(&counts) {
+                *cell = match counts {
+                    [0, 0] => UNKNOWN,
+                    [ground, obstacle] if obstacle >= ground => OBSTACLE,
+                    [ground, obstacle] if obstacle <= ground / 8 => GROUND,
+                    _ => UNKNOWN,
+                };
             }
-            for (counts, span) in counts.iter_mut().zip(&spans) {
-                for (count, columns) in counts.iter_mut().zip(&columns) {
-                    *count += columns[span.clone()].iter().map(|&n| u32::from(n)).sum::<u32>();
+        });
+    })
+}
+
+/// The ground and obstacle labels in each span of these rows.
+#[inline(always)]
+fn count(
+    labels: &Raster<u8>,
+    rows: Range<usize>,
+    spans: &[Range<usize>],
+    columns: &mut [Vec<u8>; 2],
+    counts: &mut [[u32; 2]],
+) {
+    counts.fill([0; 2]);
+    // Columns are counted in bytes, which have the most lanes, so at most 255 rows at a time.
+    for first in rows.clone().step_by(255) {
+        let [ground, obstacle] = &mut *columns;
+        ground.fill(0);
+        obstacle.fill(0);
+        for row in first..rows.end.min(first + 255) {
+            for ((ground, obstacle), &label) in ground.iter_mut().zip(&mut *obstacle).zip(labels.row(row)) {
+                *ground += u8::from(label == GROUND);
+                *obstacle += u8::from(label == OBSTACLE);
+            }
+        }
+        for (class, columns) in columns.iter().enumerate() {
+            // Most rows lack a class or both.
+            if columns.iter().fold(0, |any, &n| any | n) != 0 {
+                for (counts, span) in counts.iter_mut().zip(spans) {
+                    counts[class] += columns[span.clone()].iter().map(|&n| u32::from(n)).sum::<u32>();
                 }
             }
         }
-        cells.extend(counts.iter().map(|&counts| match counts {
-            [0, 0] => UNKNOWN,
-            [ground, obstacle] if obstacle >= ground => OBSTACLE,
-            [ground, obstacle] if obstacle <= ground / 8 => GROUND,
-            _ => UNKNOWN,
-        }));
     }
-    Raster::new(width, height, cells)
 }
 
 /// The pixels under one of `cells` cells; never none.
 fn span(cell: usize, cells: usize, pixels: usize) -> Range<usize> {
     let start = cell * pixels / cells;
     start..((cell + 1) * pixels / cells).max(start + 1)
-}
-
-/// The feature vectors of consecutive cells, end to end. Bytes are read as 0 to 1, into `scratch`.
-#[inline(always)]
-pub fn read_features<'a>(
-    grid: &'a FeatureImage,
-    cells: Range<usize>,
-    scratch: &'a mut Vec<f32>,
-) -> &'a [f32] {
-    let values = cells.start * grid.depth..cells.end * grid.depth;
-    match &grid.values {
-        FeatureValues::Floats(floats) => &floats[values],
-        FeatureValues::Bytes(bytes) => {
-            scratch.resize(values.len(), 0.0);
-            for (value, &byte) in scratch.iter_mut().zip(&bytes[values]) {
-                *value = f32::from(byte) * (1.0 / 255.0);
-            }
-            scratch
-        }
-    }
 }
 
 #[cfg(test)]
@@ -81,20 +82,23 @@ mod tests {
             true => OBSTACLE,
             false => GROUND,
         });
-        assert_eq!(labels_on_grid(&labels, (4, 1)).pixels(), [GROUND, GROUND, UNKNOWN, OBSTACLE]);
+        assert_eq!(
+            labels_on_grid(&labels, (4, 1), Cpu::best()).pixels(),
+            [GROUND, GROUND, UNKNOWN, OBSTACLE]
+        );
     }
 
     #[test]
     fn a_cell_may_be_taller_than_a_byte_can_count() {
         let labels = Raster::from_fn(1, 600, |_, y| if y < 512 { OBSTACLE } else { GROUND });
-        assert_eq!(labels_on_grid(&labels, (1, 1)).pixels(), [OBSTACLE]);
+        assert_eq!(labels_on_grid(&labels, (1, 1), Cpu::best()).pixels(), [OBSTACLE]);
     }
 
     #[test]
     fn sparse_and_coarse_labels_reach_their_cells() {
         let sparse = Raster::from_fn(20, 10, |x, y| if (x, y) == (13, 7) { GROUND } else { UNKNOWN });
-        assert_eq!(labels_on_grid(&sparse, (2, 1)).pixels(), [UNKNOWN, GROUND]);
+        assert_eq!(labels_on_grid(&sparse, (2, 1), Cpu::best()).pixels(), [UNKNOWN, GROUND]);
         let coarse = Raster::new(2, 1, vec![GROUND, OBSTACLE]);
-        assert_eq!(labels_on_grid(&coarse, (4, 2)).row(1), [GROUND, GROUND, OBSTACLE, OBSTACLE]);
+        assert_eq!(labels_on_grid(&coarse, (4, 2), Cpu::best()).row(1), [GROUND, GROUND, OBSTACLE, OBSTACLE]);
     }
 }

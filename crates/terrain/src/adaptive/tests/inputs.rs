@@ -10,13 +10,7 @@ fn stripes((width, height): (usize, usize), depth: usize, telling: usize, scale:
         let offset = f32::from(n % depth < telling && is_obstacle(n / depth % width));
         scale * (3.0 + offset + 0.2 * rng.f32())
     });
-    let grid = FeatureImage {
-        space: "test".into(),
-        width,
-        height,
-        depth,
-        values: FeatureValues::Floats(values.collect()),
-    };
+    let grid = FeatureImage { space: "test".into(), width, height, depth, values: values.collect() };
     let label = |x, y| if y < height { UNKNOWN } else { GROUND + u8::from(is_obstacle(x / 2)) };
     Shot {
         appearance: Appearance::Features(grid),
@@ -54,9 +48,8 @@ fn any_frame_is_answered_at_its_own_size_and_teaches_only_what_loads_again() {
             _ => {
                 let (depth, choices) = (rng.usize(1..12), [0.0, 1e-44, 1.0, f32::MAX, f32::MIN]);
                 let choices = &choices[..rng.usize(1..=5)];
-                let values = FeatureValues::Floats(
-                    (0..width * height * depth).map(|_| choices[rng.usize(..choices.len())]).collect(),
-                );
+                let values =
+                    (0..width * height * depth).map(|_| choices[rng.usize(..choices.len())]).collect();
                 Appearance::Features(FeatureImage { space: "test".into(), width, height, depth, values })
             }
         };

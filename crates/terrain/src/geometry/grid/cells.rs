@@ -7,9 +7,6 @@ use super::{CostGrid, Placing};
 use crate::geometry::near_field::View;
 use crate::{Cpu, Raster};
 
-/// Fewer cells than this are done before a thread could start.
-const CELLS_A_THREAD: usize = 200_000;
-
 pub(super) fn fill(
     grid: &mut CostGrid,
     sight: &Raster<u8>,
@@ -21,9 +18,8 @@ pub(super) fn fill(
     let (width, step_m) = (grid.width, grid.resolution_m);
     let first_m = [grid.origin_x_m + 0.5 * step_m, grid.origin_y_m + 0.5 * step_m];
     let step = [placing.cos_yaw * step_m, -placing.sin_yaw * step_m];
-    let band_rows = cpu.band_rows(grid.height).max(CELLS_A_THREAD / width);
-    cpu.in_parallel(grid.cells.chunks_mut(band_rows * width).enumerate(), |(band, cells)| {
-        for (row, cells) in (band * band_rows..).zip(cells.chunks_mut(width)) {
+    cpu.for_each(cpu.bands_of(&mut grid.cells, width), |(rows, cells)| {
+        for (row, cells) in rows.zip(cells.chunks_mut(width)) {
             let start = placing.place(first_m[0], first_m[1] + row as f32 * step_m);
             dispatch!(cpu.level, simd => fill_row(simd, cells, [start, step], sight, shadows, view));
         }

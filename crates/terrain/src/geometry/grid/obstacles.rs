@@ -1,5 +1,7 @@
 //! Marks each obstacle where it stands, and finds what it hides.
 
+use std::ops::Range;
+
 use fearless_simd::{dispatch, prelude::*};
 
 use super::feet::Foot;
@@ -23,63 +25,99 @@ pub(super) fn mark(
     placing: &Placing,
     cpu: Cpu,
 ) -> Shadows {
-    let [ahead_m, left_m] = placing.camera_m.map(f32::abs);
-    let furthest_m = (grid.width as f32 * grid.resolution_m + ahead_m).hypot(left_m - grid.origin_y_m)
-        + view.ground.plane.camera_height_m;
-    let mut raise = |place: Place, cost: u8| {
-        let [x_m, y_m] = placing.in_robot(place);
-        if let Some(index) = grid.index(x_m, y_m) {
-            grid.cells[index] = grid.cells[index].max(cost as i8);
-        }
-    };
-    let (ground, measured, has_ground) = (&view.ground, near.measured.as_ref(), !near.is_blocked());
-    let mut shadows = Shadows::new(measured.map_or(&view.pinhole, |it| &it.depth.pinhole).focal_px[0]);
-    let (mut feet, mut columns) = (Vec::new(), Vec::new());
-    let nothing = vec![NOTHING; sight.width()];
-    for y in 0..sight.height() {
-        let below = if y + 1 < sight.height() { sight.row(y + 1) } else { &nothing };
-        let whole_row = y % sight.height().div_ceil(MARKED_ROWS) == 0;
-        dispatch!(cpu.level, simd => find_marks(simd, sight.row(y), below, whole_row, &mut columns));
-        for &x in &columns {
-            match (sight.at(x, y), measured) {
-                (seen @ (RAISED | CROSSABLE), Some(Measured { depth, headroom_m, .. })) => {
-                    let (width, height) = depth.pinhole.size;
-                    let (x, y) = (nearest(x, sight.width(), width), nearest(y, sight.height(), height));
-                    let point = depth.pinhole.ray(x as f32, y as f32) * depth.at(x, y);
-                    if ground.height_m(&point) > ground.plane.camera_height_m + headroom_m
-                        || depth.is_mismatch(x, y)
-                    {
-                        continue;
-                    }
-                    if seen == RAISED {
-                        raise(ground.place(&point), HOLE);
-                        shadows.cast(ground.place(&point));
-                    } else if has_ground {
-                        raise(ground.place(&point), 0);
-                    }
-                }
-                // A hole's mouth is where the ground should have been.
-                (HOLE, _) => {
-                    let ray = view.pinhole.ray(x as f32, y as f32);
-                    if let Some(place) = ground.meets(&ray).map(|depth_m| ground.place(&(ray * depth_m))) {
-                        raise(place, HOLE);
-                        shadows.cast(place);
-                    }
-                }
-                _ if has_ground => {
-                    feet.extend(Foot::under((x, y), sight, near.image.as_ref(), view, furthest_m))
-                }
-                _ => {}
-            }
+    let focal_px = near.measured.as_ref().map_or(&view.pinhole, |it| &it.depth.pinhole).focal_px[0];
+    let survey = Survey { grid, sight, view, near, placing, focal_px };
+    let bands = cpu.map(cpu.bands(sight.height()), |rows| survey.marks(rows, cpu));
+    let mut shadows = Shadows::new(focal_px);
+    bands.iter().for_each(|band| shadows.add(&band.shadows));
+    shadows.blur();
+    let raised = cpu.map(bands, |Marks { mut raised, feet, .. }| {
+        // Other edges in shadow are an overhang, or the side of something seen by a rolled camera.
+        let standing = feet.iter().filter(|foot| foot.stands_clear || !shadows.hides(foot.place));
+        standing.for_each(|foot| survey.raise(&mut raised, foot.place, foot.cost));
+        raised
+    });
+    for (cell, cost) in raised.into_iter().flatten() {
+        grid.cells[cell] = grid.cells[cell].max(cost as i8);
+    }
+    shadows
+}
+
+struct Survey<'a> {
+    grid: &'a CostGrid,
+    sight: &'a Raster<'a, u8>,
+    view: &'a View,
+    near: &'a NearField<'a>,
+    placing: &'a Placing,
+    focal_px: f32,
+}
+
+/// What a band of the image shows.
+struct Marks {
+    /// Cells, each with the least that it costs.
+    raised: Vec<(usize, u8)>,
+    feet: Vec<Foot>,
+    shadows: Shadows,
+}
+
+impl Survey<'_> {
+    #[inline]
+    fn raise(&self, raised: &mut Vec<(usize, u8)>, place: Place, cost: u8) {
+        let [x_m, y_m] = self.placing.in_robot(place);
+        if let Some(cell) = self.grid.index(x_m, y_m).filter(|&cell| raised.last() != Some(&(cell, cost))) {
+            raised.push((cell, cost));
         }
     }
-    feet.iter().for_each(|foot| foot.cast(&mut shadows));
-    shadows.blur();
-    // Other edges in shadow are an overhang, or the side of something seen by a rolled camera.
-    feet.iter()
-        .filter(|foot| foot.stands_clear || !shadows.hides(foot.place))
-        .for_each(|foot| raise(foot.place, foot.cost));
-    shadows
+
+    fn marks(&self, rows: Range<usize>, cpu: Cpu) -> Marks {
+        let Self { grid, sight, view, near, .. } = *self;
+        let [ahead_m, left_m] = self.placing.camera_m.map(f32::abs);
+        let furthest_m = (grid.width as f32 * grid.resolution_m + ahead_m).hypot(left_m - grid.origin_y_m)
+            + view.ground.plane.camera_height_m;
+        let (ground, measured, has_ground) = (&view.ground, near.measured.as_ref(), !near.is_blocked());
+        let (mut raised, mut feet, mut shadows) = (Vec::new(), Vec::new(), Shadows::new(self.focal_px));
+        let (mut columns, nothing) = (Vec::new(), vec![NOTHING; sight.width()]);
+        for y in rows {
+            let below = if y + 1 < sight.height() { sight.row(y + 1) } else { &nothing };
+            let whole_row = y % sight.height().div_ceil(MARKED_ROWS) == 0;
+            dispatch!(cpu.level, simd => find_marks(simd, sight.row(y), below, whole_row, &mut columns));
+            for &x in &columns {
+                match (sight.at(x, y), measured) {
+                    (seen @ (RAISED | CROSSABLE), Some(Measured { depth, headroom_m, .. })) => {
+                        let (width, height) = depth.pinhole.size;
+                        let (x, y) = (nearest(x, sight.width(), width), nearest(y, sight.height(), height));
+                        let point = depth.pinhole.ray(x as f32, y as f32) * depth.at(x, y);
+                        if ground.height_m(&point) > ground.plane.camera_height_m + headroom_m
+                            || depth.is_mismatch(x, y)
+                        {
+                            continue;
+                        }
+                        if seen == RAISED {
+                            self.raise(&mut raised, ground.place(&point), HOLE);
+                            shadows.cast(ground.place(&point));
+                        } else if has_ground {
+                            self.raise(&mut raised, ground.place(&point), 0);
+                        }
+                    }
+                    // A hole's mouth is where the ground should have been.
+                    (HOLE, _) => {
+                        let ray = view.pinhole.ray(x as f32, y as f32);
+                        if let Some(place) = ground.meets(&ray).map(|depth_m| ground.place(&(ray * depth_m)))
+                        {
+                            self.raise(&mut raised, place, HOLE);
+                            shadows.cast(place);
+                        }
+                    }
+                    _ if has_ground => {
+                        feet.extend(Foot::under((x, y), sight, near.image.as_ref(), view, furthest_m))
+                    }
+                    _ => {}
+                }
+            }
+        }
+        feet.iter().for_each(|foot| foot.cast(&mut shadows));
+        Marks { raised, feet, shadows }
+    }
 }
 
 /// Lists the columns of a row that hold an obstacle's lower edge, or any part of a measured one.

@@ -50,6 +50,10 @@ impl Shadows {
         }
     }
 
+    pub fn add(&mut self, other: &Self) {
+        self.reach_m.iter_mut().zip(&other.reach_m).for_each(|(own, other)| *own = own.min(*other));
+    }
+
     pub fn blur(&mut self) {
         let mut before = self.reach_m.clone();
         for _ in 0..(BLUR_RAD * self.quarter).max(2.0).round() as usize {

@@ -1,10 +1,8 @@
 //! What each pixel means to a planner, in one byte: a cost, with the top bit set if the pixel shows
 //! something that stands in front of the ground rather than the ground itself.
 
-use fearless_simd::dispatch;
-
 use super::CostGrid;
-use crate::geometry::near_field::{View, erase, paint};
+use crate::geometry::near_field::{View, erase};
 use crate::geometry::{NearField, kind};
 use crate::{Confidence, Cpu, GROUND, OBSTACLE, Raster};
 
@@ -19,19 +17,15 @@ const DOUBTFUL: u8 = CostGrid::DOUBTFUL as u8;
 const RECOGNISED: u8 = 16;
 
 pub(super) fn of(near: &NearField, view: &View, confidence: &Confidence, cpu: Cpu) -> Raster<'static, u8> {
-    let (width, height) = view.pinhole.size;
-    dispatch!(cpu.level, _ => {
-        let mut sight = confidence.ground.clone();
-        paint(&mut sight, &confidence.obstacle, by_looks);
-        let mut sight = sight.resized(width, height);
-        if let Some(kinds) = near.kinds.as_ref().or(near.labels.as_ref()) {
-            paint(&mut sight, kinds, by_kind);
-        }
-        if let Some(ignore) = &near.ignore {
-            erase(&mut sight, ignore, NOTHING);
-        }
-        sight
-    })
+    let sight = confidence.ground.mixed(&confidence.obstacle, cpu, by_looks);
+    let mut sight = sight.resized_on(cpu, view.pinhole.size);
+    if let Some(kinds) = near.kinds.as_ref().or(near.labels.as_ref()) {
+        sight.paint(kinds, cpu, by_kind);
+    }
+    if let Some(ignore) = &near.ignore {
+        erase(&mut sight, ignore, NOTHING, cpu);
+    }
+    sight
 }
 
 #[inline(always)]

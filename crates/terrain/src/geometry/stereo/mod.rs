@@ -23,6 +23,8 @@ pub(super) use texture::Picture;
 const SUBPIXELS: f32 = 64.0;
 /// Rows are padded to the widest vector.
 const PADDING: usize = 64;
+/// A strip's paths start this far below it, by when they have all but forgotten where they started.
+const RUN_UP_ROWS: usize = 16;
 
 /// The resolution and the disparities at which a pair is matched.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -45,6 +47,7 @@ impl Plan {
     /// Pixels times disparities: what is usually spent, and the most.
     const USUAL_WORK: usize = 6_000_000;
     const MOST_WORK: usize = 40_000_000;
+    const LARGE_PX: usize = 1_400_000;
 
     /// `None` if the images are too small to match.
     pub fn new(camera: &Camera, near_range_m: f32, (width, height): (usize, usize)) -> Option<Self> {
@@ -80,6 +83,12 @@ impl Plan {
         self.step as f32 * Self::LEAST_PX
     }
 
+    /// A large pair is matched in two strips, on any number of cores, so that the answer is the same.
+    fn strip_rows(&self) -> usize {
+        let is_large = self.width * self.height * self.step * self.step >= Self::LARGE_PX;
+        if is_large { self.height.div_ceil(2) } else { self.height }
+    }
+
     fn padded_width(&self) -> usize {
         self.width.next_multiple_of(PADDING)
     }
@@ -87,12 +96,16 @@ impl Plan {
 
 /// The left image's disparities, in units of [`Plan::scale`]. Zero where there is no sure match.
 pub(super) fn disparity(left: Picture, right: Picture, plan: &Plan, cpu: Cpu) -> Raster<'static, u16> {
-    let mut textures = [None, None];
-    cpu.in_parallel(textures.iter_mut().zip([left, right]).zip(OUTSIDE), |((texture, picture), outside)| {
-        *texture = Some(dispatch!(cpu.level, _ => Texture::of(picture, outside, plan)));
-    });
-    let [left, right] = textures.map(|texture| texture.expect("both were made"));
-    dispatch!(cpu.level, simd => sweep(simd, &left, &right, plan))
+    let texture = |picture, outside| dispatch!(cpu.level, simd => Texture::of(simd, picture, outside, plan));
+    let (left, right) = cpu.join(|| texture(left, OUTSIDE[0]), || texture(right, OUTSIDE[1]));
+    let (mut matches, rows) = (Raster::filled(plan.width, plan.height, 0), plan.strip_rows());
+    cpu.for_each(
+        (0..).step_by(rows).zip(matches.pixels_mut().chunks_mut(rows * plan.width)),
+        |(first_row, strip)| {
+            dispatch!(cpu.level, simd => sweep(simd, [&left, &right], plan, first_row, strip));
+        },
+    );
+    tidy::tidy(&matches, cpu)
 }
 
 /// Drops the matches on and beside a mask, since what it hides spreads its disparity that far.
@@ -114,17 +127,20 @@ pub(super) fn drop_around(matches: &mut Raster<u16>, mask: &Raster<u8>) {
     }
 }
 
+/// Matches one strip of rows, from the bottom up, so that the paths start on the ground and not in the blank sky.
 #[inline(always)]
-fn sweep<S: Simd>(simd: S, left: &Texture, right: &Texture, plan: &Plan) -> Raster<'static, u16> {
-    let mut matches = Raster::filled(plan.width, plan.height, 0);
-    let (mut paths, mut winners) = (Paths::new(plan), winners::Winners::new(plan));
-    // From the bottom up, so that the paths start on the ground and not in the blank sky.
-    for y in (0..plan.height).rev() {
+fn sweep<S: Simd>(simd: S, [left, right]: [&Texture; 2], plan: &Plan, first_row: usize, matches: &mut [u16]) {
+    let end = first_row + matches.len() / plan.width;
+    let rows = first_row..plan.height.min(end + RUN_UP_ROWS);
+    let (mut paths, mut winners) =
+        (Paths::new(&Plan { height: rows.len(), ..*plan }), winners::Winners::new(plan));
+    for y in rows.rev() {
         paths.advance(simd, left.row(y), right.row(y));
-        let row = &mut matches.pixels_mut()[y * plan.width..][..plan.width];
-        winners.choose(simd, &paths, left.strength.row(y), row);
+        if y < end {
+            let row = &mut matches[(y - first_row) * plan.width..][..plan.width];
+            winners.choose(simd, &paths, left.strength.row(y), row);
+        }
     }
-    tidy::tidy(&matches)
 }
 
 /// For values from 0 to 65,535. Unlike `as`, this vectorises: the sum's low bits are the integer.

@@ -27,6 +27,8 @@ pub struct Paths {
     paths: [Vec<u8>; 3],
     /// Each pixel's least value on each path.
     floors: [Vec<u8>; 3],
+    /// 255 in the columns beyond the image, and 0 in it.
+    past_edge: Vec<u8>,
     pub totals: Vec<u8>,
 }
 
@@ -44,6 +46,7 @@ impl Paths {
             costs: vec![0; stride * plan.disparities],
             paths: [path.clone(), path.clone(), path],
             floors: [(); 3].map(|()| vec![0; stride]),
+            past_edge: (0..stride).map(|x| if x < plan.width { 0 } else { u8::MAX }).collect(),
             totals: vec![u8::MAX; (stride + 1) * plan.disparities],
         }
     }
@@ -84,7 +87,7 @@ impl Paths {
     #[inline(always)]
     fn smooth<S: Simd>(&mut self, simd: S, x: usize, shifts: [usize; 3]) {
         let (lanes, stride) = (S::u8s::LEN, self.stride);
-        let past_edge = S::u8s::from_fn(simd, |lane| if x + lane < self.plan.width { 0 } else { u8::MAX });
+        let past_edge = S::u8s::from_slice(simd, &self.past_edge[x..x + lanes]);
         let ([a, b, c], floors) = (&mut self.paths, &mut self.floors);
         let (mut upright, rows_a) = Walk::start(simd, a, &floors[0], x + shifts[0], stride);
         let (mut leftward, rows_b) = Walk::start(simd, b, &floors[1], x + shifts[1], stride);

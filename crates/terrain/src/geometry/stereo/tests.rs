@@ -56,7 +56,8 @@ fn each_simd_level_smooths_as_the_textbook_does_and_gives_one_answer() {
     for plan in [full_size(32, 8, 8), full_size(64, 70, 21), full_size(101, 13, 33)] {
         let [left, right] = pair(plan.width, plan.height, 4.5);
         let (left, right) = (Picture::new(&left), Picture::new(&right));
-        let textures = [Texture::of(left, OUTSIDE[0], &plan), Texture::of(right, OUTSIDE[1], &plan)];
+        let texture = |picture, outside| dispatch!(Cpu::best().level, simd => Texture::of(simd, picture, outside, &plan));
+        let textures = [texture(left, OUTSIDE[0]), texture(right, OUTSIDE[1])];
         let expected = plain_totals(&textures[0], &textures[1], &plan);
         for (name, cpu) in Cpu::levels() {
             let mut paths = Paths::new(&plan);
@@ -83,6 +84,18 @@ fn fractions_of_a_pixel_are_measured_despite_unequal_exposure() {
         let close = inner.iter().filter(|&&found| (f32::from(found) * plan.scale() - shift_px).abs() < 0.22);
         assert!(close.count() > inner.len() * 9 / 10, "{shift_px}");
     }
+}
+
+#[test]
+fn a_large_pair_shows_no_seam_between_its_strips() {
+    let (whole, [left, right]) = (full_size(400, 240, 32), pair(400, 240, 7.25));
+    let enlarged = [&left, &right].map(|image| image.borrowed().resized(1600, 960));
+    let (strips, cpu) = (Plan { step: 4, ..whole }, Cpu { cores: 2, ..Cpu::best() });
+    assert_eq!((whole.strip_rows(), strips.strip_rows()), (240, 120));
+    let expected = disparity(Picture::new(&left), Picture::new(&right), &whole, Cpu::best());
+    let found = disparity(Picture::new(&enlarged[0]), Picture::new(&enlarged[1]), &strips, cpu);
+    let around_seam = found.rows(110..125).iter().zip(expected.rows(110..125));
+    assert!(around_seam.filter(|(found, expected)| found.abs_diff(**expected) > 8).count() < 15 * 400 / 100);
 }
 
 #[test]

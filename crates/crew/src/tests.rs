@@ -1,0 +1,91 @@
+use std::iter::once;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
+use std::sync::mpsc::channel;
+use std::time::Duration;
+
+use super::*;
+
+/// Runs `part` on a helper, and `task` once that has begun.
+fn with_busy_helper<R>(task: impl FnOnce() -> R, part: impl Fn() + Sync) -> R {
+    let (begin, begun) = channel();
+    let wait_then_run = || {
+        begun.recv_timeout(Duration::from_secs(60)).expect("the helper never woke");
+        task()
+    };
+    beside(2, wait_then_run, once(begin), |begin| {
+        begin.send(()).unwrap();
+        part();
+    })
+}
+
+#[test]
+fn every_part_is_done_once_however_deeply_work_is_shared() {
+    fn count(depth: usize, cores: usize) -> usize {
+        let done = AtomicUsize::new(0);
+        let nested = || if depth == 0 { 0 } else { count(depth - 1, cores) };
+        let below = beside(cores, nested, 1..=10, |part| _ = done.fetch_add(part, SeqCst));
+        below + done.into_inner()
+    }
+    std::thread::scope(|scope| {
+        for caller in 0..3 {
+            scope.spawn(move || {
+                for round in 0..3000 {
+                    let (depth, cores) = (round % 7, 1 + (round + caller) % 4);
+                    let _awake = (round % 3 == 0).then(|| Awake::new(cores));
+                    assert_eq!(count(depth, cores), 55 * (depth + 1));
+                }
+            });
+        }
+    });
+}
+
+#[test]
+fn a_helper_wakes_for_every_offer_and_keeps_the_callers_cores() {
+    let cores = || std::thread::available_parallelism().unwrap();
+    let (callers, widest) = (cores(), AtomicUsize::new(0));
+    for _ in 0..2000 {
+        with_busy_helper(|| (), || _ = widest.fetch_max(cores().get(), SeqCst));
+    }
+    assert_eq!(widest.into_inner(), callers.get());
+}
+
+#[test]
+fn a_caller_does_not_wait_for_a_helper_that_has_not_begun() {
+    let released = AtomicBool::new(false);
+    let task = || {
+        let values = filled(2, 100, 7, |number, part: &mut [usize]| part.fill(number));
+        released.store(true, SeqCst);
+        values
+    };
+    let values = with_busy_helper(task, || {
+        while !released.load(SeqCst) {
+            std::thread::yield_now();
+        }
+    });
+    assert!(values.into_iter().eq((0..100).map(|at| at / 7)));
+}
+
+#[test]
+fn a_panic_on_either_side_reaches_the_caller_once_the_helper_has_let_go() {
+    assert!(catch_unwind(|| with_busy_helper(|| (), || panic!("on the helper"))).is_err());
+
+    let finished = AtomicBool::new(false);
+    let slow = || {
+        std::thread::sleep(Duration::from_millis(50));
+        finished.store(true, SeqCst);
+        panic!("on both");
+    };
+    assert!(catch_unwind(AssertUnwindSafe(|| with_busy_helper(|| panic!("on the caller"), slow))).is_err());
+    assert!(finished.into_inner());
+    assert_eq!(with_busy_helper(|| 7, || ()), 7);
+}
+
+#[test]
+fn what_is_not_filled_is_zero() {
+    for cores in 1..4 {
+        drop(std::hint::black_box(vec![[255_u8; 3]; 1000]));
+        let values = filled(cores, 1000, 30, |_, part: &mut [[u8; 3]]| part[0] = [1; 3]);
+        assert!(values.iter().enumerate().all(|(at, &value)| value == [u8::from(at % 30 == 0); 3]));
+    }
+}

@@ -1,0 +1,99 @@
+//! The images that come with a frame's appearance: labels, a mask, and range.
+
+use farfield_proto::frame::NearField;
+use farfield_proto::{self as proto, Encoding};
+use farfield_terrain::geometry::{Range, Readings, Samples, Sensors};
+use farfield_terrain::{Appearance, Cpu};
+
+use super::pixels::Field;
+use crate::error::Refusal;
+
+const IGNORE: &str = "frame.ignore";
+const RIGHT: &str = "frame.right";
+
+/// The names of a range image's two fields.
+struct RangeFields {
+    image: &'static str,
+    scale: &'static str,
+}
+
+const DEPTH: RangeFields = RangeFields { image: "frame.depth.image", scale: "frame.depth.scale" };
+const DISPARITY: RangeFields = RangeFields { image: "frame.disparity.image", scale: "frame.disparity.scale" };
+
+/// Each is whole, but is yet to be compared with the appearance.
+pub fn layers(sent: &proto::Frame, cpu: Cpu) -> Result<Sensors<'_>, Refusal> {
+    let labels = match (&sent.near_field, &sent.label_overrides) {
+        (Some(NearField::Labels(_)), Some(_)) => {
+            let problem = "expected depth, disparity or a right image to override, but found labels";
+            return Err(Refusal::invalid("frame.label_overrides", problem));
+        }
+        (Some(NearField::Labels(image)), _) | (_, Some(image)) => {
+            Some(Field::new(labels_name(sent), image, cpu)?.labels()?)
+        }
+        (_, None) => None,
+    };
+    let ignore = sent.ignore.as_ref().map(|mask| Field::new(IGNORE, mask, cpu)?.mask()).transpose()?;
+    let range = match &sent.near_field {
+        Some(NearField::Depth(range)) => Some(Range::Depth(readings(range, DEPTH, cpu)?)),
+        Some(NearField::Disparity(range)) => Some(Range::Disparity(readings(range, DISPARITY, cpu)?)),
+        Some(NearField::Right(image)) => Some(match Field::new(RIGHT, image, cpu)? {
+            field if field.encoding() == Encoding::Mono8 => Range::RightGrey(field.mono8()?),
+            field => Range::Right(field.colour()?),
+        }),
+        Some(NearField::Labels(_)) | None => None,
+    };
+    Ok(Sensors { labels, ignore, range, ..Sensors::default() })
+}
+
+pub fn require_agreement(
+    sent: &proto::Frame,
+    layers: &Sensors,
+    appearance: &Appearance,
+) -> Result<(), Refusal> {
+    let require_cover =
+        |field, size| appearance.require_covered_by(size).map_err(|problem| Refusal::invalid(field, problem));
+    layers.labels.iter().try_for_each(|labels| require_cover(labels_name(sent), labels.size()))?;
+    layers.ignore.iter().try_for_each(|mask| require_cover(IGNORE, mask.size()))?;
+    let shown = |(width, height): (usize, usize)| format!("{width}x{height}");
+    match (&layers.range, appearance) {
+        (Some(range @ Range::Depth(_)), _) => require_cover(DEPTH.image, range.size()),
+        (Some(range @ Range::Disparity(_)), _) => require_cover(DISPARITY.image, range.size()),
+        (Some(_), Appearance::Features(_)) => {
+            Err(Refusal::invalid(RIGHT, "expected a left image to match it with, but found features"))
+        }
+        (Some(right), Appearance::Colour(left)) if right.size() != left.size() => Err(Refusal::invalid(
+            RIGHT,
+            format!("expected the left image's {}, but found {}", shown(left.size()), shown(right.size())),
+        )),
+        _ => Ok(()),
+    }
+}
+
+fn labels_name(sent: &proto::Frame) -> &'static str {
+    if sent.label_overrides.is_some() { "frame.label_overrides" } else { "frame.labels" }
+}
+
+fn readings(sent: &proto::RangeImage, names: RangeFields, cpu: Cpu) -> Result<Readings<'_>, Refusal> {
+    let image = sent
+        .image
+        .as_ref()
+        .ok_or_else(|| Refusal::invalid(names.image, "expected an image, but found none"))?;
+    let field = Field::new(names.image, image, cpu)?;
+    // JPEG depth is a camera's mistake, not a malformed frame: it teaches nothing, and memory answers.
+    let from_jpeg = field.is_jpeg();
+    let samples = if from_jpeg {
+        Samples::U16(field.colour()?.map(|[level, ..]| level.into()))
+    } else {
+        field.samples()?
+    };
+    let scale = match (&samples, sent.scale) {
+        (Samples::F32(_), 0.0) => 1.0,
+        (_, scale) if scale.is_finite() && scale > 0.0 => scale,
+        (_, found) => {
+            let problem =
+                format!("expected a positive number, such as 0.001 for millimetres, but found {found}");
+            return Err(Refusal::invalid(names.scale, problem));
+        }
+    };
+    Ok(Readings { samples, scale, from_jpeg })
+}
