@@ -5,28 +5,22 @@ use std::path::Path;
 use anyhow::{Context, ensure};
 use farfield_client::proto::frame::{Appearance, NearField};
 use farfield_client::proto::{self, Encoding, Image};
-use farfield_files::{CameraFile, Companions, RangeSamples, codec};
+use farfield_files::{CameraFile, RangeFile, codec};
 use farfield_terrain::UNKNOWN;
+use farfield_terrain::geometry::{Readings, Samples};
 
 use crate::inputs::Frames;
 
 pub fn load(frames: &Frames, image: &Path) -> anyhow::Result<proto::Frame> {
-    let drive = &frames.drive;
-    let file = |companions: &Option<Companions>| {
-        companions.as_ref().map(|files| files.of(image).map(Path::to_owned)).transpose()
+    let files = frames.drive.sensors(image, frames.scale)?;
+    let camera = files.camera.map(|(_, camera)| camera);
+    let range = match files.range {
+        Some((_, RangeFile::Depth(readings))) => Some(NearField::Depth(range(&readings))),
+        Some((_, RangeFile::Disparity(readings))) => Some(NearField::Disparity(range(&readings))),
+        Some((path, RangeFile::Right)) => Some(NearField::Right(picture(path)?)),
+        None => None,
     };
-    let camera: Option<CameraFile> =
-        file(&drive.camera)?.as_deref().map(farfield_files::read_toml).transpose()?;
-    let scale = |key: fn(&CameraFile) -> Option<f32>| frames.scale.or(camera.as_ref().and_then(key));
-
-    let range = if let Some(path) = file(&drive.depth)? {
-        Some(NearField::Depth(range(&path, scale(|camera| camera.depth_scale), "depth_scale")?))
-    } else if let Some(path) = file(&drive.disparity)? {
-        Some(NearField::Disparity(range(&path, scale(|camera| camera.disparity_scale), "disparity_scale")?))
-    } else {
-        file(&drive.right)?.as_deref().map(picture).transpose()?.map(NearField::Right)
-    };
-    let labels = file(&drive.labels)?.map(|path| labels(frames, &path)).transpose()?;
+    let labels = files.labels.map(|path| labels(frames, path)).transpose()?;
     let (near_field, label_overrides) = match range {
         Some(range) => (Some(range), labels),
         None => (labels.map(NearField::Labels), None),
@@ -35,7 +29,7 @@ pub fn load(frames: &Frames, image: &Path) -> anyhow::Result<proto::Frame> {
         appearance: Some(appearance(frames, image)?),
         near_field,
         label_overrides,
-        ignore: file(&drive.ignore)?.as_deref().map(picture).transpose()?,
+        ignore: files.ignore.map(picture).transpose()?,
         thresholds: camera.as_ref().map(|&CameraFile { ground_m, obstacle_m, widening_per_m, .. }| {
             proto::Thresholds { ground_m, obstacle_m, widening_per_m }
         }),
@@ -77,16 +71,12 @@ fn labels(frames: &Frames, path: &Path) -> anyhow::Result<Image> {
     Ok(Image::mono8(width, height, labels.into_pixels()))
 }
 
-fn range(path: &Path, scale: Option<f32>, key: &str) -> anyhow::Result<proto::RangeImage> {
-    let image = match farfield_files::read_range(path)? {
-        RangeSamples::Floats(samples) => raw(&samples, Encoding::Float32),
-        RangeSamples::Integers(samples) => {
-            let name = path.display();
-            ensure!(scale.is_some(), "{name}: integer samples need --scale, or {key} in the camera file");
-            raw(&samples, Encoding::Uint16)
-        }
+fn range(readings: &Readings) -> proto::RangeImage {
+    let image = match &readings.samples {
+        Samples::F32(samples) => raw(samples, Encoding::Float32),
+        Samples::U16(samples) => raw(samples, Encoding::Uint16),
     };
-    Ok(proto::RangeImage { image: Some(image), scale: scale.unwrap_or_default() })
+    proto::RangeImage { image: Some(image), scale: readings.scale }
 }
 
 pub fn raw<T: bytemuck::Pod>(raster: &farfield_terrain::Raster<T>, encoding: Encoding) -> Image {

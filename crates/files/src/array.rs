@@ -28,7 +28,7 @@ pub fn read_array(path: &Path) -> Result<Array, FileError> {
             return Err(io::Error::other(format!("too short to hold {height}x{width}x{depth} values")));
         }
         let strides: Vec<usize> = file.strides().iter().map(|&stride| stride as usize).chain([0]).collect();
-        let kind = file.dtype().descr();
+        let (kind, is_row_major) = (file.dtype().descr(), file.order() == npyz::Order::C);
         let (stored, integers): (Vec<f32>, _) = match kind.trim_matches(['\'', '<', '>', '|']) {
             "f4" => (file.into_vec()?, false),
             "f8" => (file.into_vec::<f64>()?.into_iter().map(|value| value as f32).collect(), false),
@@ -39,6 +39,9 @@ pub fn read_array(path: &Path) -> Result<Array, FileError> {
                 return Err(io::Error::other(format!("expected {expected}, but found {kind}")));
             }
         };
+        if is_row_major {
+            return Ok(Array { width, height, depth, values: stored, integers });
+        }
         let mut values = Vec::with_capacity(stored.len());
         for pixel in 0..width * height {
             let start = pixel / width * strides[0] + pixel % width * strides[1];

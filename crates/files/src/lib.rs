@@ -8,6 +8,7 @@ mod camera;
 mod classes;
 mod drive;
 mod folder;
+mod sensors;
 
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
@@ -18,6 +19,7 @@ pub use classes::{ClassMap, Code};
 pub use drive::{Drive, Rows};
 use farfield_terrain::{Raster, Rgb};
 pub use folder::{Companions, folders_in, frames_in, has_extension};
+pub use sensors::{RangeFile, SensorFiles};
 
 /// What is wrong, and with which file.
 #[derive(Debug, thiserror::Error)]
@@ -55,27 +57,4 @@ pub fn read_labels(path: &Path, classes: &ClassMap) -> Result<Raster<'static, u8
 /// 1 on the robot's own body.
 pub fn read_mask(path: &Path) -> Result<Raster<'static, u8>, FileError> {
     read_with(path, codec::decode_mask)
-}
-
-/// Depth or disparity samples, before their scale.
-pub enum RangeSamples {
-    Integers(Raster<'static, u16>),
-    Floats(Raster<'static, f32>),
-}
-
-/// A grey PNG of 8 or 16 bits, or a two-dimensional `.npy` array.
-pub fn read_range(path: &Path) -> Result<RangeSamples, FileError> {
-    if !has_extension(path, "npy") {
-        return read_with(path, codec::decode_samples).map(RangeSamples::Integers);
-    }
-    let Array { width, height, depth, values, integers } = read_array(path)?;
-    if depth != 1 {
-        return Err(FileError::new(path, format!("expected one value for each pixel, but found {depth}")));
-    }
-    let samples = Raster::new(width, height, values);
-    Ok(if integers {
-        RangeSamples::Integers(samples.map(|v| v as u16))
-    } else {
-        RangeSamples::Floats(samples)
-    })
 }

@@ -48,7 +48,7 @@ impl Node {
         let limit = if request.limit == 0 { self.settings.k } else { request.limit as usize };
         call.ticket.make_room_for_reply(limit.min(memory.len()) * BYTES_PER_SCORE)?;
         let ranked = method.rank(&self.observe(&frame, cpu).scene(), &memory, limit, cpu);
-        let (shown, held) = (ranked.len(), memory.shelf(&method.space_of(&frame.appearance)).count());
+        let (shown, held) = (ranked.len(), memory.shelf_len(&method.space_of(&frame.appearance)));
         let summary = match ranked.first().map(|best| best.score) {
             None => "this memory holds no model of this method and feature space".into(),
             Some(None) => format!("no near field to score on: the newest {shown} of {held} models"),

@@ -65,13 +65,7 @@ impl Node {
         let mut ids = match (request.model_ids.is_empty(), filter == Filter::default()) {
             (true, false) => self.store.ids(&memory, &filter),
             (false, true) => wire::model_ids(&request.model_ids)?,
-            (neither, _) => {
-                let found = if neither { "neither" } else { "both" };
-                return Err(Refusal::invalid(
-                    "model_ids and filter",
-                    format!("expected one of them, but found {found}"),
-                ));
-            }
+            (neither, _) => return Err(not_just_one("model_ids and filter", !neither)),
         };
         // Deleting twice is no error, so that a request can be repeated.
         let snapshot = self.store.snapshot(&memory);
@@ -120,13 +114,7 @@ impl Node {
         let scope = match (memory, wire::optional_name("robot", &request.robot)?) {
             (Some(memory), None) => self.require_memory(&memory).map(|()| Scope::Memory(memory))?,
             (None, Some(robot)) => Scope::Robot(robot),
-            (memory, _) => {
-                let found = if memory.is_some() { "both" } else { "neither" };
-                return Err(Refusal::invalid(
-                    "memory and robot",
-                    format!("expected one of them, but found {found}"),
-                ));
-            }
+            (memory, _) => return Err(not_just_one("memory and robot", memory.is_some())),
         };
         self.store.set_paused(scope.clone(), request.paused)?;
         tracing::info!("learning {} for {scope}", if request.paused { "paused" } else { "resumed" });
@@ -190,4 +178,11 @@ impl Node {
             last_error: status.last_error.unwrap_or_default(),
         }
     }
+}
+
+fn not_just_one(fields: &str, both: bool) -> Refusal {
+    Refusal::invalid(
+        fields,
+        format!("expected one of them, but found {}", if both { "both" } else { "neither" }),
+    )
 }

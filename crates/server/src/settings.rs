@@ -118,12 +118,7 @@ impl Settings {
             ("limits.mib_in_flight", mib_in_flight, message_mib.saturating_mul(2)..=1 << 20),
             ("limits.keepalive_s", keepalive_s as usize, 1..=3600),
         ] {
-            if !range.contains(&found) {
-                let (low, high) = range.into_inner();
-                return Err(ConfigError::Message(format!(
-                    "{key}: expected {low} to {high}, but found {found}"
-                )));
-            }
+            farfield_terrain::within(key, found, range).map_err(ConfigError::Message)?;
         }
         Ok(())
     }

@@ -24,6 +24,7 @@ mod scene;
 
 pub use cpu::Cpu;
 pub use farfield_crew::Awake;
+pub use limits::within;
 pub use memory::Memory;
 pub use method::{Confidence, Method, Unteachable, Voter};
 pub use methods::{MethodParams, Methods};

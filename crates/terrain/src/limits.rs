@@ -2,7 +2,7 @@ use std::fmt::Display;
 use std::ops::RangeInclusive;
 
 /// The error starts with the name of the field. A NaN is within no range.
-pub(crate) fn within<T: PartialOrd + Display>(
+pub fn within<T: PartialOrd + Display>(
     field: &str,
     found: T,
     range: RangeInclusive<T>,

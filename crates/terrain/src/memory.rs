@@ -61,6 +61,10 @@ impl Memory {
         self.shelves.get(space).into_iter().flatten()
     }
 
+    pub fn shelf_len(&self, space: &Space) -> usize {
+        self.shelves.get(space).map_or(0, Vector::len)
+    }
+
     /// The models that another [covers](crate::Model::covers).
     ///
     /// A model gives way only to one of a lower id, so nodes that prune at the same time, with the

@@ -2,8 +2,10 @@
 
 use std::path::Path;
 
-use farfield_files::{self as files, CameraFile, Companions, FileError, MountingFile, RangeSamples, Rows};
-use farfield_terrain::geometry::{Camera, Mounting, Params, Range, Readings, Samples, Sensors, Thresholds};
+use farfield_files::{
+    self as files, CameraFile, Companions, FileError, MountingFile, RangeFile, Rows, SensorFiles,
+};
+use farfield_terrain::geometry::{Camera, Mounting, Params, Range, Sensors, Thresholds};
 use farfield_terrain::{Appearance, FeatureImage, Raster, UNKNOWN};
 
 use super::{Frame, Overrides, Truth, split};
@@ -75,8 +77,9 @@ impl Recorded {
                 format!("expected {} like the first frame, but found {}", self.kind, kind(&appearance));
             return Err(FileError::new(image, problem));
         }
-        let sensors = self.sensors(image, &appearance, params)?;
-        let truth = match companion(&self.files.labels, image)? {
+        let files = self.files.sensors(image, self.scale)?;
+        let (labels, sensors) = (files.labels, sensors(files, &appearance, params)?);
+        let truth = match labels {
             Some(path) => covering(path, &appearance, files::read_labels(path, &self.files.classes)?)?,
             None => unknown(sensors.label_size(&appearance)),
         };
@@ -104,61 +107,44 @@ impl Recorded {
         }
         Ok(frame)
     }
-
-    fn sensors(
-        &self,
-        image: &Path,
-        appearance: &Appearance,
-        params: &Params,
-    ) -> Result<Sensors<'static>, FileError> {
-        let mut sensors = Sensors::default();
-        if let Some(path) = companion(&self.files.ignore, image)? {
-            sensors.ignore = Some(covering(path, appearance, files::read_mask(path)?)?);
-        }
-        let Some(camera_path) = companion(&self.files.camera, image)? else { return Ok(sensors) };
-        let file: CameraFile = files::read_toml(camera_path)?;
-        if let Some(path) = companion(&self.files.depth, image)? {
-            sensors.range = Some(Range::Depth(readings(
-                path,
-                appearance,
-                self.scale.or(file.depth_scale),
-                "depth_scale",
-            )?));
-        } else if let Some(path) = companion(&self.files.disparity, image)? {
-            let scale = self.scale.or(file.disparity_scale);
-            sensors.range = Some(Range::Disparity(readings(path, appearance, scale, "disparity_scale")?));
-        } else if let Some(path) = companion(&self.files.right, image)? {
-            let (right, (width, height)) = (files::read_colour(path)?, appearance.size());
-            if right.size() != (width, height) || matches!(appearance, Appearance::Features(_)) {
-                let found = format!("{}x{}", right.width(), right.height());
-                return Err(FileError::new(
-                    path,
-                    format!("expected a colour left image's {width}x{height}, but found {found}"),
-                ));
-            }
-            sensors.range = Some(Range::Right(right));
-        }
-
-        let needs_baseline = sensors.range.as_ref().is_some_and(|range| !matches!(range, Range::Depth(_)));
-        let calibrated = file
-            .width_px
-            .or(file.height_px)
-            .map(|_| [file.width_px, file.height_px].map(|side| side.unwrap_or(0) as usize).into());
-        let thresholds = Thresholds {
-            ground_m: file.ground_m.unwrap_or(params.thresholds.ground_m),
-            obstacle_m: file.obstacle_m.unwrap_or(params.thresholds.obstacle_m),
-            widening_per_m: file.widening_per_m.unwrap_or(params.thresholds.widening_per_m),
-        };
-        let camera = thresholds
-            .check()
-            .and_then(|()| camera(&file).checked(calibrated, sensors.label_size(appearance), needs_baseline));
-        let camera = camera.map_err(|fault| FileError::new(camera_path, fault))?;
-        Ok(Sensors { camera: Some(camera), thresholds: Some(thresholds), ..sensors })
-    }
 }
 
-fn companion<'a>(files: &'a Option<Companions>, image: &Path) -> Result<Option<&'a Path>, FileError> {
-    files.as_ref().map(|files| files.of(image)).transpose()
+fn sensors(
+    files: SensorFiles,
+    appearance: &Appearance,
+    params: &Params,
+) -> Result<Sensors<'static>, FileError> {
+    let mut sensors = Sensors::default();
+    if let Some(path) = files.ignore {
+        sensors.ignore = Some(covering(path, appearance, files::read_mask(path)?)?);
+    }
+    let Some((camera_path, file)) = files.camera else { return Ok(sensors) };
+    sensors.range = files.range.map(|(path, file)| range(path, file, appearance)).transpose()?;
+
+    let needs_baseline = sensors.range.as_ref().is_some_and(|range| !matches!(range, Range::Depth(_)));
+    let calibrated = file
+        .width_px
+        .or(file.height_px)
+        .map(|_| [file.width_px, file.height_px].map(|side| side.unwrap_or(0) as usize).into());
+    let thresholds = Thresholds {
+        ground_m: file.ground_m.unwrap_or(params.thresholds.ground_m),
+        obstacle_m: file.obstacle_m.unwrap_or(params.thresholds.obstacle_m),
+        widening_per_m: file.widening_per_m.unwrap_or(params.thresholds.widening_per_m),
+    };
+    let camera = thresholds
+        .check()
+        .and_then(|()| camera(&file).checked(calibrated, sensors.label_size(appearance), needs_baseline));
+    let camera = camera.map_err(|fault| FileError::new(camera_path, fault))?;
+    Ok(Sensors { camera: Some(camera), thresholds: Some(thresholds), ..sensors })
+}
+
+fn range(path: &Path, file: RangeFile, appearance: &Appearance) -> Result<Range<'static>, FileError> {
+    let range = match file {
+        RangeFile::Depth(readings) => Range::Depth(readings),
+        RangeFile::Disparity(readings) => Range::Disparity(readings),
+        RangeFile::Right => Range::Right(files::read_colour(path)?),
+    };
+    range.require_match(appearance).map(|()| range).map_err(|problem| FileError::new(path, problem))
 }
 
 fn unknown((width, height): (usize, usize)) -> Raster<'static, u8> {
@@ -199,27 +185,6 @@ fn appearance(path: &Path) -> Result<Appearance<'static>, FileError> {
     }
     let values = values.into_iter().collect();
     Ok(Appearance::Features(FeatureImage { space: "recorded".into(), width, height, depth, values }))
-}
-
-fn readings(
-    path: &Path,
-    appearance: &Appearance,
-    scale: Option<f32>,
-    key: &str,
-) -> Result<Readings<'static>, FileError> {
-    let (samples, scale) = match files::read_range(path)? {
-        RangeSamples::Floats(samples) => {
-            (Samples::F32(covering(path, appearance, samples)?), scale.or(Some(1.0)))
-        }
-        RangeSamples::Integers(samples) => (Samples::U16(covering(path, appearance, samples)?), scale),
-    };
-    match scale {
-        Some(scale) if scale.is_normal() && scale > 0.0 => Ok(Readings { samples, scale, from_jpeg: false }),
-        Some(scale) => Err(FileError::new(path, format!("expected a positive {key}, but found {scale}"))),
-        None => {
-            Err(FileError::new(path, format!("integer samples need --scale, or {key} in the camera file")))
-        }
-    }
 }
 
 fn camera(file: &CameraFile) -> Camera {

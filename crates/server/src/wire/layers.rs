@@ -54,19 +54,13 @@ pub fn require_agreement(
         |field, size| appearance.require_covered_by(size).map_err(|problem| Refusal::invalid(field, problem));
     layers.labels.iter().try_for_each(|labels| require_cover(labels_name(sent), labels.size()))?;
     layers.ignore.iter().try_for_each(|mask| require_cover(IGNORE, mask.size()))?;
-    let shown = |(width, height): (usize, usize)| format!("{width}x{height}");
-    match (&layers.range, appearance) {
-        (Some(range @ Range::Depth(_)), _) => require_cover(DEPTH.image, range.size()),
-        (Some(range @ Range::Disparity(_)), _) => require_cover(DISPARITY.image, range.size()),
-        (Some(_), Appearance::Features(_)) => {
-            Err(Refusal::invalid(RIGHT, "expected a left image to match it with, but found features"))
-        }
-        (Some(right), Appearance::Colour(left)) if right.size() != left.size() => Err(Refusal::invalid(
-            RIGHT,
-            format!("expected the left image's {}, but found {}", shown(left.size()), shown(right.size())),
-        )),
-        _ => Ok(()),
-    }
+    let (field, range) = match &layers.range {
+        Some(range @ Range::Depth(_)) => (DEPTH.image, range),
+        Some(range @ Range::Disparity(_)) => (DISPARITY.image, range),
+        Some(range) => (RIGHT, range),
+        None => return Ok(()),
+    };
+    range.require_match(appearance).map_err(|problem| Refusal::invalid(field, problem))
 }
 
 fn labels_name(sent: &proto::Frame) -> &'static str {

@@ -66,6 +66,23 @@ impl Range<'_> {
             Self::RightGrey(image) => image.size(),
         }
     }
+
+    /// Readings must cover the appearance's view, and a right image must be the size of the left.
+    pub fn require_match(&self, appearance: &Appearance) -> Result<(), String> {
+        let shown = |(width, height): (usize, usize)| format!("{width}x{height}");
+        match (self, appearance) {
+            (Self::Depth(_) | Self::Disparity(_), _) => appearance.require_covered_by(self.size()),
+            (_, Appearance::Features(_)) => {
+                Err("expected a left image to match it with, but found features".into())
+            }
+            (_, Appearance::Colour(left)) if self.size() == left.size() => Ok(()),
+            (_, Appearance::Colour(left)) => Err(format!(
+                "expected the left image's {}, but found {}",
+                shown(left.size()),
+                shown(self.size())
+            )),
+        }
+    }
 }
 
 impl Sensors<'_> {

@@ -1,0 +1,68 @@
+//! What a drive holds for one frame, besides its image.
+
+use std::path::Path;
+
+use farfield_terrain::Raster;
+use farfield_terrain::geometry::{Readings, Samples};
+
+use crate::{
+    Array, CameraFile, Companions, Drive, FileError, codec, has_extension, read_array, read_toml, read_with,
+};
+
+/// Pictures are left unread, since a client sends them as they are.
+pub struct SensorFiles<'a> {
+    pub camera: Option<(&'a Path, CameraFile)>,
+    pub range: Option<(&'a Path, RangeFile)>,
+    pub labels: Option<&'a Path>,
+    pub ignore: Option<&'a Path>,
+}
+
+pub enum RangeFile {
+    Depth(Readings<'static>),
+    Disparity(Readings<'static>),
+    Right,
+}
+
+impl Drive {
+    /// Depth is taken before disparity, and that before a right image. `scale` overrides the camera file's.
+    pub fn sensors<'a>(&'a self, image: &Path, scale: Option<f32>) -> Result<SensorFiles<'a>, FileError> {
+        let file = |files: &'a Option<Companions>| files.as_ref().map(|files| files.of(image)).transpose();
+        let camera = file(&self.camera)?.map(|path| Ok((path, read_toml(path)?))).transpose()?;
+        let scale = |key: fn(&CameraFile) -> Option<f32>| scale.or_else(|| key(&camera.as_ref()?.1));
+        let range = if let Some(path) = file(&self.depth)? {
+            Some((path, RangeFile::Depth(readings(path, scale(|camera| camera.depth_scale), "depth_scale")?)))
+        } else if let Some(path) = file(&self.disparity)? {
+            let scale = scale(|camera| camera.disparity_scale);
+            Some((path, RangeFile::Disparity(readings(path, scale, "disparity_scale")?)))
+        } else {
+            file(&self.right)?.map(|path| (path, RangeFile::Right))
+        };
+        Ok(SensorFiles { camera, range, labels: file(&self.labels)?, ignore: file(&self.ignore)? })
+    }
+}
+
+fn readings(path: &Path, scale: Option<f32>, key: &str) -> Result<Readings<'static>, FileError> {
+    let samples = samples(path)?;
+    match scale.or(matches!(samples, Samples::F32(_)).then_some(1.0)) {
+        Some(scale) if scale.is_normal() && scale > 0.0 => Ok(Readings { samples, scale, from_jpeg: false }),
+        Some(scale) => {
+            Err(FileError::new(path, format!("expected a positive --scale or {key}, but found {scale}")))
+        }
+        None => {
+            Err(FileError::new(path, format!("integer samples need --scale, or {key} in the camera file")))
+        }
+    }
+}
+
+/// A grey PNG of 8 or 16 bits, or a two-dimensional `.npy` array.
+fn samples(path: &Path) -> Result<Samples<'static>, FileError> {
+    if !has_extension(path, "npy") {
+        return read_with(path, codec::decode_samples).map(Samples::U16);
+    }
+    let Array { width, height, depth, values, integers } = read_array(path)?;
+    if depth != 1 {
+        return Err(FileError::new(path, format!("expected one value for each pixel, but found {depth}")));
+    }
+    let samples = Raster::new(width, height, values);
+    Ok(if integers { Samples::U16(samples.map(|value| value as u16)) } else { Samples::F32(samples) })
+}
