@@ -17,8 +17,8 @@ use farfield_tests::{Launch, median};
 const WORK: [&str; 10] =
     ["default", "bgr", "jpeg", "features", "depth", "grid", "overlay", "stereo", "paper", "path"];
 /// The two servers take turns, so that noise meets them alike.
-const ROUNDS: usize = 5;
-const TURN: Duration = Duration::from_millis(250);
+const ROUNDS: usize = 20;
+const TURN: Duration = Duration::from_millis(100);
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() {

@@ -8,9 +8,12 @@ use std::time::{Duration, Instant};
 use parking_lot::{Mutex, RwLock};
 
 /// How deeply offers may nest.
-pub const PLACES: usize = 4;
+pub const PLACES: usize = 6;
 /// A helper that takes longer to finish its part may have lost its core, so the caller frees its own.
 const SPIN_FOR: Duration = Duration::from_micros(300);
+
+/// Does one part of the work, or returns false if none is left.
+pub type Help<'a> = &'a (dyn Fn() -> bool + Sync);
 
 #[derive(Default)]
 pub struct Board {
@@ -27,7 +30,7 @@ struct Place {
 }
 
 struct Offer {
-    help: &'static (dyn Fn() + Sync),
+    help: Help<'static>,
     helpers: usize,
 }
 
@@ -36,17 +39,11 @@ struct Withdrawal<'a>(&'a Place);
 
 impl Board {
     /// Lets the first `helpers` run `help` while this thread runs `task`. Their panic becomes its own.
-    pub fn offer<R>(
-        &self,
-        place: usize,
-        helpers: usize,
-        help: &(dyn Fn() + Sync),
-        task: impl FnOnce() -> R,
-    ) -> R {
+    pub fn offer<R>(&self, place: usize, helpers: usize, help: Help, task: impl FnOnce() -> R) -> R {
         let place = &self.places[place];
         // SAFETY: `help` is used only under the place's read lock. However this function is left, the
         // withdrawal first takes the write lock and removes it.
-        let help = unsafe { std::mem::transmute::<&(dyn Fn() + Sync), &'static (dyn Fn() + Sync)>(help) };
+        let help = unsafe { std::mem::transmute::<Help, Help<'static>>(help) };
         let withdrawal = Withdrawal(place);
         *place.panic.lock() = None;
         place.replace(Some(Offer { help, helpers }));
@@ -64,20 +61,24 @@ impl Board {
         self.offers_made.load(Ordering::SeqCst)
     }
 
+    /// Takes parts until none is left, from the innermost offer first, as the caller needs that soonest.
     pub fn help(&self, helper: usize) {
-        for place in &self.places {
-            // If it is being written, it is either being taken down or about to be announced.
-            if let Some(Some(offer)) = place.offer.try_read().as_deref()
-                && helper < offer.helpers
-                && let Err(panic) = catch_unwind(AssertUnwindSafe(offer.help))
-            {
-                *place.panic.lock() = Some(panic);
-            }
-        }
+        while self.places.iter().rev().any(|place| place.take_part(helper)) {}
     }
 }
 
 impl Place {
+    fn take_part(&self, helper: usize) -> bool {
+        // If it is being written, it is either being taken down or about to be announced.
+        let offer = self.offer.try_read();
+        let Some(Offer { help, helpers }) = offer.as_deref().and_then(Option::as_ref) else { return false };
+        helper < *helpers
+            && catch_unwind(AssertUnwindSafe(help)).unwrap_or_else(|panic| {
+                *self.panic.lock() = Some(panic);
+                true
+            })
+    }
+
     fn replace(&self, offer: Option<Offer>) {
         let started = Instant::now();
         while self.offer.is_locked() && started.elapsed() < SPIN_FOR {

@@ -17,7 +17,7 @@ pub use team::Awake;
 
 /// Runs `task` on this thread while further cores start on the parts, then joins them.
 ///
-/// When it returns, every part is done. `task` may share work of its own, which helpers take as they come free.
+/// When it returns, every part is done. `task` may share work of its own, which helpers then take first.
 pub fn beside<Part, R>(
     cores: usize,
     task: impl FnOnce() -> R,
@@ -25,23 +25,27 @@ pub fn beside<Part, R>(
     work: impl Fn(Part) + Sync,
 ) -> R {
     let parts = Mutex::new(parts.fuse());
-    let take_parts = || std::iter::from_fn(|| parts.lock().next()).for_each(&work);
-    team::with_help(cores.saturating_sub(1), &take_parts, || {
+    let take_part = || {
+        let next = parts.lock().next();
+        next.map(&work).is_some()
+    };
+    team::with_help(cores.saturating_sub(1), &take_part, || {
         let result = task();
-        take_parts();
+        while take_part() {}
         result
     })
 }
 
-/// Calls `fill` with the number and the values of each part, which are zero until then.
+/// Calls `fill` with the number and the values of each part, which are zero until then, [`beside`] a task.
 ///
 /// Zeroing the whole first would take one core as long as many a step takes two.
-pub fn filled<T: Zeroable + Copy + Send>(
+pub fn filled<T: Zeroable + Copy + Send, R>(
     cores: usize,
+    task: impl FnOnce() -> R,
     length: usize,
     part_length: usize,
     fill: impl Fn(usize, &mut [T]) + Sync,
-) -> Vec<T> {
+) -> (R, Vec<T>) {
     let mut values = Vec::<T>::with_capacity(length);
     let parts = values.spare_capacity_mut()[..length].chunks_mut(part_length).enumerate();
     let zero_and_fill = |(number, part): (usize, &mut [std::mem::MaybeUninit<T>])| {
@@ -52,10 +56,10 @@ pub fn filled<T: Zeroable + Copy + Send>(
         };
         fill(number, part);
     };
-    beside(cores, || (), parts, zero_and_fill);
+    let result = beside(cores, task, parts, zero_and_fill);
     // SAFETY: `beside` has returned, so every part was written.
     unsafe { values.set_len(length) };
-    values
+    (result, values)
 }
 
 #[cfg(test)]

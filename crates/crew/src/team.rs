@@ -3,7 +3,7 @@
 use std::cell::{Cell, RefCell};
 use std::sync::Arc;
 
-use crate::board::{Board, PLACES};
+use crate::board::{Board, Help, PLACES};
 use crate::helper::{Helper, Watch};
 
 #[derive(Default)]
@@ -26,7 +26,7 @@ impl Team {
 }
 
 /// Up to `count` helpers may each run `help`, any number of times, until `task` is over.
-pub fn with_help<R>(count: usize, help: &(dyn Fn() + Sync), task: impl FnOnce() -> R) -> R {
+pub fn with_help<R>(count: usize, help: Help, task: impl FnOnce() -> R) -> R {
     struct Open<'a>(&'a Cell<usize>);
     impl Drop for Open<'_> {
         fn drop(&mut self) {

@@ -31,7 +31,7 @@ fn every_part_is_done_once_however_deeply_work_is_shared() {
         for caller in 0..3 {
             scope.spawn(move || {
                 for round in 0..3000 {
-                    let (depth, cores) = (round % 7, 1 + (round + caller) % 4);
+                    let (depth, cores) = (round % 9, 1 + (round + caller) % 4);
                     let _awake = (round % 3 == 0).then(|| Awake::new(cores));
                     assert_eq!(count(depth, cores), 55 * (depth + 1));
                 }
@@ -54,7 +54,7 @@ fn a_helper_wakes_for_every_offer_and_keeps_the_callers_cores() {
 fn a_caller_does_not_wait_for_a_helper_that_has_not_begun() {
     let released = AtomicBool::new(false);
     let task = || {
-        let values = filled(2, 100, 7, |number, part: &mut [usize]| part.fill(number));
+        let ((), values) = filled(2, || (), 100, 7, |number, part: &mut [usize]| part.fill(number));
         released.store(true, SeqCst);
         values
     };
@@ -85,7 +85,7 @@ fn a_panic_on_either_side_reaches_the_caller_once_the_helper_has_let_go() {
 fn what_is_not_filled_is_zero() {
     for cores in 1..4 {
         drop(std::hint::black_box(vec![[255_u8; 3]; 1000]));
-        let values = filled(cores, 1000, 30, |_, part: &mut [[u8; 3]]| part[0] = [1; 3]);
+        let ((), values) = filled(cores, || (), 1000, 30, |_, part: &mut [[u8; 3]]| part[0] = [1; 3]);
         assert!(values.iter().enumerate().all(|(at, &value)| value == [u8::from(at % 30 == 0); 3]));
     }
 }

@@ -46,6 +46,13 @@ impl Confidence {
         Self { ground: Raster::filled(width, height, 0), obstacle: Raster::filled(width, height, 0) }
     }
 
+    /// Further cores clear it while this one runs `task`.
+    pub(crate) fn unknown_beside<R>(task: impl FnOnce() -> R, size: (usize, usize), cpu: Cpu) -> (R, Self) {
+        let ((result, ground), obstacle) =
+            Raster::zeros_beside(|| Raster::zeros_beside(task, size, cpu), size, cpu);
+        (result, Self { ground, obstacle })
+    }
+
     /// Each band's rows, and its ground and obstacle pixels.
     pub(crate) fn bands(&mut self, cpu: Cpu) -> impl Iterator<Item = (Range<usize>, [&mut [u8]; 2])> + Send {
         let width = self.ground.width();

@@ -98,12 +98,28 @@ impl<'a, T: Copy + Zeroable + Send + Sync> Raster<'a, T> {
         cpu: Cpu,
         fill: impl Fn(Range<usize>, &mut [T]) + Sync,
     ) -> Self {
+        Self::from_bands_beside(|| (), (width, height), cpu, fill).1
+    }
+
+    /// The same, [beside](Cpu::beside) a task.
+    pub fn from_bands_beside<R>(
+        task: impl FnOnce() -> R,
+        (width, height): (usize, usize),
+        cpu: Cpu,
+        fill: impl Fn(Range<usize>, &mut [T]) + Sync,
+    ) -> (R, Self) {
         /// Small enough to stay in a core's cache from being zeroed to being filled.
         const BAND_BYTES: usize = 96 << 10;
         let rows = (BAND_BYTES / (width * size_of::<T>())).min(height / (4 * cpu.cores - 3));
         let rows = rows.max(1).next_multiple_of(2);
         let fill = |band, pixels: &mut [T]| fill(band * rows..height.min((band + 1) * rows), pixels);
-        Self::new(width, height, farfield_crew::filled(cpu.cores, width * height, rows * width, fill))
+        let (result, pixels) = farfield_crew::filled(cpu.cores, task, width * height, rows * width, fill);
+        (result, Self::new(width, height, pixels))
+    }
+
+    /// Further cores zero it while this one runs `task`.
+    pub fn zeros_beside<R>(task: impl FnOnce() -> R, size: (usize, usize), cpu: Cpu) -> (R, Self) {
+        Self::from_bands_beside(task, size, cpu, |_, _| ())
     }
 
     #[inline]

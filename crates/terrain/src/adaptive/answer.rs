@@ -23,9 +23,8 @@ const RECALL_MARGIN: f32 = 0.05;
 
 /// There must be a voter.
 pub fn answer(view: &View, voters: &[Voter<Model>]) -> Confidence {
-    let (cpu, (width, height)) = (view.cpu, view.size);
-    let (verdict, mut confidence) = cpu.join(|| verdict(view, voters), || Confidence::unknown(width, height));
-    enlarge(&verdict, &mut confidence, cpu);
+    let (verdict, mut confidence) = Confidence::unknown_beside(|| verdict(view, voters), view.size, view.cpu);
+    enlarge(&verdict, &mut confidence, view.cpu);
     confidence
 }
 
@@ -46,15 +45,18 @@ fn verdict(view: &View, voters: &[Voter<Model>]) -> Verdict {
     };
     let extent = study.extent.steadied(trusted.iter().map(|voter| voter.model.extent));
     let mut labels = view.labels.clone();
-    let first_row = (extent.middle().unwrap_or(0.0) - RECALL_MARGIN) * planes.height as f32;
-    known.recall_ground(&mut labels, planes.width, first_row as usize);
+    let recall = || {
+        let first_row = (extent.middle().unwrap_or(0.0) - RECALL_MARGIN) * planes.height as f32;
+        known.recall_ground(&mut labels, planes.width, first_row as usize);
+    };
 
     let votes = trusted.iter().map(|Voter { model, score }| {
         let likeness = exp(-BACKDROP_WEIGHT * study.backdrop.distance(&model.backdrop));
         (&*model.weights, score.unwrap_or(1.0) * likeness)
     });
     let own_vote = view.lesson().map(|own| (&*own.weights, OWN_VOTES));
-    let sums = study.sums(&weighted_mean(votes.chain(own_vote), best.weights.len()));
+    let weights = weighted_mean(votes.chain(own_vote), best.weights.len());
+    let (sums, ()) = view.cpu.join(|| study.sums(&weights), recall);
     let chances = study.chances(Some(&sums), &labels, extent);
     dispatch!(view.cpu.level, _ => Verdict::new(&chances, &sums, known, planes.width))
 }
@@ -67,7 +69,7 @@ fn study_from_memory(view: &View, known: &Recognition, best: &Model) -> Study {
     let ground: Vec<usize> = (first..view.labels.len()).filter(is_ground).collect();
     let look = (ground.len() >= least_cells(cells)).then(|| Look::of(cells, &thinned(&ground)));
     let horizon = view.horizon.or(best.extent.horizon);
-    Study::new(cells, look.as_ref().unwrap_or(&best.ground.whole), &ground, near, horizon, view.cpu.level)
+    Study::new(cells, look.as_ref().unwrap_or(&best.ground.whole), &ground, near, horizon, view.cpu)
 }
 
 /// All zeros if there are no votes.

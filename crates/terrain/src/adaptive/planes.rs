@@ -62,10 +62,10 @@ impl Planes {
 
 /// The mean of each cell and its eight neighbours, with the border repeated.
 #[inline(always)]
-pub fn blur(plane: &[f32], width: usize, out: &mut [f32]) {
+pub fn blur(plane: &[f32], width: usize) -> Vec<f32> {
     let last_row = plane.len() / width - 1;
     let row = |y: usize| &plane[y.min(last_row) * width..][..width];
-    let mut columns = vec![0.0; width + 2];
+    let (mut columns, mut out) = (vec![0.0; width + 2], vec![0.0; plane.len()]);
     for (y, out) in out.chunks_exact_mut(width).enumerate() {
         update2(&mut columns[1..], row(y.saturating_sub(1)), row(y + 1), |_, above, below| above + below);
         update(&mut columns[1..], row(y), |sum, here| sum + here);
@@ -73,6 +73,7 @@ pub fn blur(plane: &[f32], width: usize, out: &mut [f32]) {
         update2(out, &columns, &columns[2..], |_, left, right| left + right);
         update(out, &columns[1..], |sum, here| (sum + here) * (1.0 / 9.0));
     }
+    out
 }
 
 pub fn median(mut values: Vec<f32>) -> Option<f32> {

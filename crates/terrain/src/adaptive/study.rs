@@ -1,6 +1,6 @@
 //! One frame's terms, and the two steps that teach each other: weigh the cells, then find the boundary.
 
-use fearless_simd::{Level, dispatch};
+use fearless_simd::dispatch;
 
 use super::boundary::ground_chances;
 use super::cells::Cells;
@@ -10,7 +10,7 @@ use super::lanes::{at_most, exp, sigmoid, update, update2, within};
 use super::look::{Look, thinned};
 use super::planes::Planes;
 use super::terms::{self, LEADING, SMOOTHED};
-use crate::{GROUND, UNKNOWN};
+use crate::{Cpu, GROUND, UNKNOWN};
 
 /// Evidence is in log odds for a cell of a grid this tall, and scaled for any other.
 const ROWS: f32 = 72.0;
@@ -33,8 +33,6 @@ const NEAR_FADE: f32 = 0.2;
 const CLIMB_COST: f32 = 0.9;
 /// The dimensions that are searched for the end of the ground.
 const SEARCHED_DEPTH: usize = 64;
-/// A third round gains nothing.
-const ROUNDS: usize = 2;
 
 pub struct Study {
     /// By this frame alone.
@@ -43,7 +41,7 @@ pub struct Study {
     pub backdrop: Look,
     terms: Planes,
     edges: Vec<f32>,
-    level: Level,
+    cpu: Cpu,
 }
 
 impl Study {
@@ -54,37 +52,42 @@ impl Study {
         ground: &[usize],
         near: Band,
         horizon: Option<f32>,
-        level: Level,
+        cpu: Cpu,
     ) -> Self {
         let depth = cells.planes.depth();
-        let terms = dispatch!(level, _ => terms::expand(cells, reference.means(), ground));
-        let edges = dispatch!(level, _ => edges(&terms, depth.min(LEADING)));
-
-        let smooth = terms.iter().skip(depth).take(depth.min(SMOOTHED));
-        let deeper = terms.iter().take(depth.min(SEARCHED_DEPTH)).skip(SMOOTHED);
-        let extent = Extent::of(&smooth.chain(deeper).collect::<Vec<_>>(), terms.width, near, horizon);
-
-        let cell = |row: f32| (row * terms.cells() as f32) as usize;
-        let first = cell(near.top - (near.bottom - near.top)).min(terms.cells() - 1);
-        let above: Vec<usize> = (first..cell(near.top).max(first + 1)).collect();
-        Self { extent, backdrop: Look::of(cells, &thinned(&above)), terms, edges, level }
+        let terms = terms::expand(cells, reference.means(), ground, cpu);
+        let extent = || {
+            let smooth = terms.iter().skip(depth).take(depth.min(SMOOTHED));
+            let deeper = terms.iter().take(depth.min(SEARCHED_DEPTH)).skip(SMOOTHED);
+            Extent::of(&smooth.chain(deeper).collect::<Vec<_>>(), terms.width, near, horizon)
+        };
+        let edges_and_backdrop = || {
+            let cell = |row: f32| (row * terms.cells() as f32) as usize;
+            let first = cell(near.top - (near.bottom - near.top)).min(terms.cells() - 1);
+            let above: Vec<usize> = (first..cell(near.top).max(first + 1)).collect();
+            (dispatch!(cpu.level, _ => edges(&terms, depth.min(LEADING))), Look::of(cells, &thinned(&above)))
+        };
+        let (extent, (edges, backdrop)) = cpu.join(extent, edges_and_backdrop);
+        Self { extent, backdrop, terms, edges, cpu }
     }
 
     /// Learns from the labels and from the far field, which it labels itself: at first by height alone,
-    /// then by the boundary that the last weights give.
+    /// then by the boundary that those weights give. A third round gains nothing.
     pub fn teach(&self, labels: &[u8]) -> Box<[f32]> {
-        let regression = Regression::new(&self.terms, &self.cell_weights(labels), self.level);
+        let (regression, by_height) = self.cpu.join(
+            || Regression::new(&self.terms, &self.cell_weights(labels), self.cpu.level),
+            || self.chances(None, labels, self.extent),
+        );
         let mut weights: Box<[f32]> = vec![0.0; self.terms.depth() + 1].into();
-        for round in 0..ROUNDS {
-            let sums = (round > 0).then(|| self.sums(&weights));
-            regression.refine(&mut weights, &self.chances(sums.as_deref(), labels, self.extent));
-        }
+        regression.refine(&mut weights, &by_height);
+        let by_weights = self.chances(Some(&self.sums(&weights)), labels, self.extent);
+        regression.refine(&mut weights, &by_weights);
         weights
     }
 
     pub fn sums(&self, weights: &[f32]) -> Vec<f32> {
         let mut sums = vec![0.0; self.terms.cells()];
-        dispatch!(self.level, _ => self.terms.weigh(weights, weights[weights.len() - 1], &mut sums));
+        dispatch!(self.cpu.level, _ => self.terms.weigh(weights, weights[weights.len() - 1], &mut sums));
         sums
     }
 
@@ -98,7 +101,7 @@ impl Study {
             GROUND => ground,
             _ => obstacle,
         };
-        dispatch!(self.level, _ => {
+        dispatch!(self.cpu.level, _ => {
             if let Some(middle) = extent.middle() {
                 for (y, (row, labels)) in values.chunks_exact_mut(width).zip(labels.chunks_exact(width)).enumerate() {
                     let rise = (middle - (y as f32 + 0.5) / height as f32) / (extent.near.bottom - middle);

@@ -1,9 +1,12 @@
 //! What the classifier weighs: each cell against the frame's own near ground, which cancels exposure
 //! and colour casts and lets weights learned on one terrain serve on another.
 
+use fearless_simd::dispatch;
+
 use super::cells::Cells;
 use super::lanes::{update, update2, within};
 use super::planes::{Planes, blur};
+use crate::Cpu;
 
 /// Deeper features are taken to hold their own context.
 pub const SMOOTHED: usize = 8;
@@ -21,41 +24,48 @@ pub fn count(depth: usize) -> usize {
 
 /// In order: deviations from `reference`, the same smoothed, their distance from the last ground below
 /// in the same columns, and products of the smoothed ones. `ground` lists cells in order.
-#[inline(always)]
-pub fn expand(cells: &Cells, reference: &[f32], ground: &[usize]) -> Planes {
+pub fn expand(cells: &Cells, reference: &[f32], ground: &[usize], cpu: Cpu) -> Planes {
     let (width, height, depth) = (cells.planes.width, cells.planes.height, cells.planes.depth());
-    let mut terms: Vec<Vec<f32>> = Vec::with_capacity(count(depth));
-    // Each is made as it is needed, and so is written while its zeros are in the nearest cache.
-    let blank = || vec![0.0; width * height];
-
-    for ((plane, &mean), unit) in cells.planes.iter().zip(reference).zip(&cells.units) {
-        let (mut out, scale) = (blank(), 1.0 / unit);
-        update(&mut out, plane, |_, value| {
-            let deviation = within((value - mean) * scale, 1e3);
-            deviation / (1.0 + deviation.abs() * (1.0 / SATURATION))
-        });
-        terms.push(out);
-    }
-    for dimension in 0..depth.min(SMOOTHED) {
-        let mut out = blank();
-        blur(&terms[dimension], width, &mut out);
-        terms.push(out);
-    }
     let farthest = farthest_ground(ground, width, height);
-    for dimension in 0..depth.min(LEADING) {
-        let (mut out, plane) = (blank(), &terms[dimension]);
-        let below = column_means(plane, width, &farthest);
-        for (out, row) in out.chunks_exact_mut(width).zip(plane.chunks_exact(width)) {
-            update2(out, row, &below, |_, value, below| (value - below).abs());
-        }
-        terms.push(out);
-    }
-    for (a, b) in (0..depth.min(MULTIPLIED)).flat_map(|a| (0..=a).map(move |b| (a, b))) {
-        let mut out = blank();
-        update2(&mut out, &terms[depth + a], &terms[depth + b], |_, a, b| a * b);
-        terms.push(out);
-    }
+    let dimensions = cells.planes.iter().zip(reference).zip(&cells.units).enumerate();
+    let by_dimension = cpu.map(dimensions, |(dimension, ((plane, &mean), &unit))| {
+        dispatch!(cpu.level, _ => {
+            let deviations = deviations(plane, mean, unit);
+            let smooth = if dimension < SMOOTHED { Some(blur(&deviations, width)) } else { None };
+            let apart = if dimension < LEADING { Some(from_column(&deviations, width, &farthest)) } else { None };
+            (deviations, (smooth, apart))
+        })
+    });
+    let (mut terms, (smooth, apart)): (Vec<_>, (Vec<_>, Vec<_>)) = by_dimension.into_iter().unzip();
+    terms.extend(smooth.into_iter().chain(apart).flatten());
+
+    let pairs = (0..depth.min(MULTIPLIED)).flat_map(|a| (0..=a).map(move |b| (a, b)));
+    let products = cpu.map(pairs, |(a, b)| {
+        let mut products = vec![0.0; width * height];
+        dispatch!(cpu.level, _ => update2(&mut products, &terms[depth + a], &terms[depth + b], |_, a, b| a * b));
+        products
+    });
+    terms.extend(products);
     Planes::new(width, height, terms)
+}
+
+#[inline(always)]
+fn deviations(plane: &[f32], mean: f32, unit: f32) -> Vec<f32> {
+    let (mut out, scale) = (vec![0.0; plane.len()], 1.0 / unit);
+    update(&mut out, plane, |_, value| {
+        let deviation = within((value - mean) * scale, 1e3);
+        deviation / (1.0 + deviation.abs() * (1.0 / SATURATION))
+    });
+    out
+}
+
+#[inline(always)]
+fn from_column(plane: &[f32], width: usize, farthest: &[usize]) -> Vec<f32> {
+    let (mut out, below) = (vec![0.0; plane.len()], column_means(plane, width, farthest));
+    for (out, row) in out.chunks_exact_mut(width).zip(plane.chunks_exact(width)) {
+        update2(out, row, &below, |_, value, below| (value - below).abs());
+    }
+    out
 }
 
 /// The topmost few cells of `ground` in each column.

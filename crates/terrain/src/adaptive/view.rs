@@ -84,8 +84,7 @@ impl View {
     pub(super) fn lesson(&self) -> Option<&Lesson> {
         let learn = || {
             let (ground, near) = (&self.ground.as_ref()?.whole, self.band?);
-            let study =
-                Study::new(&self.cells, ground, &self.ground_cells, near, self.horizon, self.cpu.level);
+            let study = Study::new(&self.cells, ground, &self.ground_cells, near, self.horizon, self.cpu);
             Some(Lesson { weights: study.teach(&self.labels), study })
         };
         self.lesson.get_or_init(learn).as_ref()

@@ -72,8 +72,7 @@ fn measure<'a>(
         let ground = Ground::new(fit::floor(&lattice, &mounting, &thresholds)?, &mounting);
         Ok(Ground { ramp: ramp::find(&lattice, &ground, &thresholds, params), ..ground })
     };
-    let (width, height) = depth.pinhole.size;
-    let (found, mut kinds) = cpu.join(find_ground, || Raster::filled(width, height, UNKNOWN));
+    let (found, mut kinds) = Raster::zeros_beside(find_ground, depth.pinhole.size, cpu);
     let (ground, unteachable) = match found {
         Ok(ground) => {
             labels::by_height(&mut kinds, &depth, &ground, &thresholds, cpu);

@@ -89,12 +89,11 @@ impl Paper {
         }
         let densities: Vec<_> = models.iter().map(|model| model.densities).collect();
 
-        let (appearance, (width, height)) = (view.appearance, view.appearance.size());
-        let mut confidence = Confidence::unknown(width, height);
+        let (appearance, cpu) = (view.appearance, view.cpu);
+        let ((), mut confidence) = Confidence::unknown_beside(|| (), appearance.size(), cpu);
         if models.is_empty() {
             return confidence;
         }
-        let cpu = view.cpu;
         cpu.for_each(confidence.bands(cpu), |(rows, [ground, obstacle])| {
             let mut slots = vec![Slots::NOWHERE; models.len()];
             Block::for_each(cpu.level, appearance, self.window, rows, |block, place| {

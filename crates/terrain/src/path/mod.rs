@@ -179,7 +179,7 @@ impl Method for Path {
     fn evaluate(&self, view: &View, voters: &[Voter<Model>]) -> Confidence {
         let (cells, cpu, (width, height)) = (&view.cells, view.cpu, view.appearance.size());
         let step = if matches!(view.appearance, Appearance::Colour(_)) { STEP_PX } else { 1 };
-        let mut confidence = Confidence::unknown(width, height);
+        let ((), mut confidence) = Confidence::unknown_beside(|| (), (width, height), cpu);
         cpu.for_each(cpu.bands_of(confidence.ground.pixels_mut(), step * width), |(rows, pixels)| {
             let chosen: Vec<usize> = (rows.start * cells.columns..rows.end * cells.columns).collect();
             let (mut workspace, mut ground) = (Workspace::default(), Vec::with_capacity(chosen.len()));
