@@ -11,7 +11,7 @@ use farfield_proto::frame::{Appearance, NearField};
 use farfield_proto::*;
 use farfield_sim::{Drive, Shot};
 use farfield_tests::scenes::{mono8, rgb8};
-use farfield_tests::shots::{frame, range, stereo_frame};
+use farfield_tests::shots::{features, frame, range, stereo_frame};
 use farfield_tests::{Launch, median};
 
 const WORK: [&str; 10] =
@@ -126,28 +126,5 @@ fn request(work: &str, shot: &Shot, learning: Learning) -> ClassifyRequest {
         cost_grid: matches!(work, "grid" | "overlay").then(CostGridSpec::default),
         return_overlay: work == "overlay",
         ..Default::default()
-    }
-}
-
-/// Shaped like DINOv2-small's: 384 values for each patch of 14 pixels.
-fn features(shot: &Shot) -> FeatureImage {
-    const DEPTH: usize = 384;
-    let mut rng = fastrand::Rng::with_seed(0);
-    let mixes = [(); DEPTH].map(|()| [(); 4].map(|()| rng.f32() - 0.5));
-    let patches = shot.left.borrowed().resized(shot.left.width() / 14, shot.left.height() / 14);
-    let describe = |&[red, green, blue]: &[u8; 3]| {
-        let mix = |[r, g, b, noise]: [f32; 4]| {
-            r * f32::from(red) + g * f32::from(green) + b * f32::from(blue) + 30.0 * noise * rng.f32()
-        };
-        mixes.map(mix)
-    };
-    let values: Vec<f32> = patches.pixels().iter().flat_map(describe).collect();
-    FeatureImage {
-        space: "patches".into(),
-        width: patches.width() as u32,
-        height: patches.height() as u32,
-        depth: DEPTH as u32,
-        encoding: Encoding::Float32.into(),
-        data: bytemuck::cast_slice(&values).to_vec().into(),
     }
 }

@@ -1,6 +1,6 @@
 //! The mathematics of Farfield: features, models, geometry and the pipeline that joins them.
 //!
-//! Nothing here does I/O, reads a clock or draws unseeded random numbers, so the same memory and
+//! Nothing here does I/O, depends on a clock or draws unseeded random numbers, so the same memory and
 //! the same frame always give the same answer.
 
 pub mod adaptive;

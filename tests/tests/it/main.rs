@@ -4,6 +4,7 @@ mod access;
 mod bad_input;
 mod cameras;
 mod cli;
+mod cores;
 mod durability;
 mod encodings;
 mod fleet;
