@@ -39,6 +39,7 @@ struct Withdrawal<'a>(&'a Place);
 
 impl Board {
     /// Lets the first `helpers` run `help` while this thread runs `task`. Their panic becomes its own.
+    #[expect(unsafe_code)]
     pub fn offer<R>(&self, place: usize, helpers: usize, help: Help, task: impl FnOnce() -> R) -> R {
         let place = &self.places[place];
         // SAFETY: `help` is used only under the place's read lock. However this function is left, the
@@ -61,9 +62,9 @@ impl Board {
         self.offers_made.load(Ordering::SeqCst)
     }
 
-    /// Takes parts until none is left, from the innermost offer first, as the caller needs that soonest.
-    pub fn help(&self, helper: usize) {
-        while self.places.iter().rev().any(|place| place.take_part(helper)) {}
+    /// From the innermost offer that has one, as the caller needs that soonest. False if none has.
+    pub fn take_part(&self, helper: usize) -> bool {
+        self.places.iter().rev().any(|place| place.take_part(helper))
     }
 }
 

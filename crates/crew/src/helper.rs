@@ -1,9 +1,11 @@
 //! One thread that takes work from a board.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::thread::Thread;
 use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
 
 use crate::board::Board;
 use crate::placement::Placement;
@@ -19,15 +21,22 @@ pub struct Helper {
 
 #[derive(Default)]
 struct State {
-    placement: Placement,
-    /// How many reasons it has to look for work without sleeping.
-    watches: AtomicUsize,
-    is_asleep: AtomicBool,
+    sleep: Mutex<Sleep>,
+    is_lent: AtomicBool,
+    is_recalled: AtomicBool,
     is_dismissed: AtomicBool,
 }
 
-/// Keeps a helper looking for work.
-pub struct Watch(Arc<State>);
+/// Under one lock, so that a helper is steered only while it is sure to undo that on waking.
+#[derive(Default)]
+struct Sleep {
+    is_asleep: bool,
+    placement: Placement,
+}
+
+/// A core lent to one helper. Until this is dropped, the helper spins between steps rather than sleep.
+#[must_use]
+pub struct Loan(Arc<State>);
 
 impl Helper {
     pub fn start(number: usize, board: Arc<Board>) -> std::io::Result<Self> {
@@ -39,38 +48,48 @@ impl Helper {
     }
 
     pub fn wake(&self) {
-        if self.state.is_asleep.swap(false, SeqCst) {
-            self.state.placement.steer_from_this_core();
+        let mut sleep = self.state.sleep.lock();
+        if !self.state.is_recalled.load(SeqCst) && std::mem::take(&mut sleep.is_asleep) {
+            sleep.placement.steer_from_this_core();
+            drop(sleep);
             self.thread.unpark();
         }
     }
 
-    pub fn watch(&self) -> Watch {
-        self.state.watches.fetch_add(1, SeqCst);
+    pub fn lend_core(&self) -> Loan {
+        self.state.is_lent.store(true, SeqCst);
         self.wake();
-        Watch(self.state.clone())
+        Loan(self.state.clone())
+    }
+}
+
+impl Loan {
+    /// The helper finishes the part that it has, and leaves the rest to the others. Any thread may ask.
+    pub fn recall(&self) {
+        self.0.is_recalled.store(true, SeqCst);
+        self.0.is_lent.store(false, SeqCst);
     }
 }
 
 impl State {
     fn serve(&self, number: usize, board: &Board) {
-        self.placement.adopt_this_thread();
+        self.sleep.lock().placement.adopt_this_thread();
         while !self.is_dismissed.load(SeqCst) {
             let seen = board.version();
-            board.help(number);
-            let idle_since = Instant::now();
-            while board.version() == seen && self.watches.load(SeqCst) > 0 && idle_since.elapsed() < SPIN_FOR
-            {
+            while !self.is_recalled.load(SeqCst) && board.take_part(number) {}
+            let (idle_since, has_news) = (Instant::now(), || board.version() != seen);
+            while !has_news() && self.is_lent.load(SeqCst) && idle_since.elapsed() < SPIN_FOR {
                 std::hint::spin_loop();
             }
-            if board.version() == seen {
-                self.is_asleep.store(true, SeqCst);
+            if !has_news() {
+                self.sleep.lock().is_asleep = true;
                 // An offer made just before that found nobody to wake.
-                if board.version() == seen {
+                if !has_news() {
                     std::thread::park();
                 }
-                self.is_asleep.store(false, SeqCst);
-                self.placement.release();
+                let mut sleep = self.sleep.lock();
+                sleep.is_asleep = false;
+                sleep.placement.release();
             }
         }
     }
@@ -83,8 +102,9 @@ impl Drop for Helper {
     }
 }
 
-impl Drop for Watch {
+impl Drop for Loan {
     fn drop(&mut self) {
-        self.0.watches.fetch_sub(1, SeqCst);
+        self.0.is_lent.store(false, SeqCst);
+        self.0.is_recalled.store(false, SeqCst);
     }
 }

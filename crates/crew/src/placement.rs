@@ -7,35 +7,32 @@ pub use system::Placement;
 
 #[cfg(target_os = "linux")]
 mod system {
-    use std::sync::OnceLock;
-
-    use parking_lot::Mutex;
     use rustix::thread::{CpuSet, Pid, gettid, sched_getaffinity, sched_getcpu, sched_setaffinity};
 
     #[derive(Default)]
     pub struct Placement {
-        thread: OnceLock<Pid>,
+        thread: Option<Pid>,
         /// While it is steered, the cores that it may go back to.
-        allowed: Mutex<Option<CpuSet>>,
+        allowed: Option<CpuSet>,
     }
 
     impl Placement {
-        pub fn adopt_this_thread(&self) {
-            self.thread.get_or_init(gettid);
+        pub fn adopt_this_thread(&mut self) {
+            self.thread = Some(gettid());
         }
 
-        pub fn steer_from_this_core(&self) {
-            let (Some(&thread), Ok(allowed)) = (self.thread.get(), sched_getaffinity(None)) else { return };
+        pub fn steer_from_this_core(&mut self) {
+            let (Some(thread), Ok(allowed)) = (self.thread, sched_getaffinity(None)) else { return };
             let (mut others, here) = (allowed, sched_getcpu());
             if here < CpuSet::MAX_CPU {
                 others.unset(here);
-                *self.allowed.lock() = sched_setaffinity(Some(thread), &others).is_ok().then_some(allowed);
+                self.allowed = sched_setaffinity(Some(thread), &others).is_ok().then_some(allowed);
             }
         }
 
         /// On the helper's thread, so that it can leave a core that turns out to be busy.
-        pub fn release(&self) {
-            if let Some(allowed) = self.allowed.lock().take() {
+        pub fn release(&mut self) {
+            if let Some(allowed) = self.allowed.take() {
                 let _ = sched_setaffinity(None, &allowed);
             }
         }
@@ -48,8 +45,8 @@ mod system {
     pub struct Placement;
 
     impl Placement {
-        pub fn adopt_this_thread(&self) {}
-        pub fn steer_from_this_core(&self) {}
-        pub fn release(&self) {}
+        pub fn adopt_this_thread(&mut self) {}
+        pub fn steer_from_this_core(&mut self) {}
+        pub fn release(&mut self) {}
     }
 }

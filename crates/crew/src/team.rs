@@ -1,10 +1,10 @@
 //! Each calling thread has helpers of its own, so that one robot's frame never waits behind another's.
 
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, RefCell, RefMut};
 use std::sync::Arc;
 
 use crate::board::{Board, Help, PLACES};
-use crate::helper::{Helper, Watch};
+use crate::helper::{Helper, Loan};
 
 #[derive(Default)]
 struct Team {
@@ -16,12 +16,12 @@ struct Team {
 thread_local!(static TEAM: Team = Team::default());
 
 impl Team {
-    /// Visits the first `count` helpers, or as many as can be started.
-    fn call(&self, count: usize, visit: impl FnMut(&Helper)) {
+    /// At least `count` helpers, or as many as can be started.
+    fn hired(&self, count: usize) -> RefMut<'_, Vec<Helper>> {
         let mut helpers = self.helpers.borrow_mut();
         let missing = helpers.len()..count;
         helpers.extend(missing.map_while(|number| Helper::start(number, self.board.clone()).ok()));
-        helpers.iter().take(count).for_each(visit);
+        helpers
     }
 }
 
@@ -41,22 +41,13 @@ pub fn with_help<R>(count: usize, help: Help, task: impl FnOnce() -> R) -> R {
         let place = team.offers_open.replace(team.offers_open.get() + 1);
         let _open = Open(&team.offers_open);
         team.board.offer(place, count, help, || {
-            team.call(count, Helper::wake);
+            team.hired(count).iter().take(count).for_each(Helper::wake);
             task()
         })
     })
 }
 
-/// Until this is dropped, the calling thread's helpers spin between its steps rather than sleep.
-#[must_use]
-pub struct Awake {
-    _watches: Vec<Watch>,
-}
-
-impl Awake {
-    pub fn new(cores: usize) -> Self {
-        let mut watches = Vec::new();
-        TEAM.with(|team| team.call(cores.saturating_sub(1), |helper| watches.push(helper.watch())));
-        Self { _watches: watches }
-    }
+/// Lends a core to this thread's helper of this number, counted from zero. `None` if it cannot be started.
+pub fn lend_core(helper: usize) -> Option<Loan> {
+    TEAM.with(|team| team.hired(helper + 1).get(helper).map(Helper::lend_core))
 }

@@ -32,7 +32,8 @@ fn every_part_is_done_once_however_deeply_work_is_shared() {
             scope.spawn(move || {
                 for round in 0..3000 {
                     let (depth, cores) = (round % 9, 1 + (round + caller) % 4);
-                    let _awake = (round % 3 == 0).then(|| Awake::new(cores));
+                    let loans: Vec<_> = (0..round % 3).filter_map(lend_core).collect();
+                    loans.iter().skip(1).for_each(Loan::recall);
                     assert_eq!(count(depth, cores), 55 * (depth + 1));
                 }
             });
@@ -43,11 +44,11 @@ fn every_part_is_done_once_however_deeply_work_is_shared() {
 #[test]
 fn a_helper_wakes_for_every_offer_and_keeps_the_callers_cores() {
     let cores = || std::thread::available_parallelism().unwrap();
-    let (callers, widest) = (cores(), AtomicUsize::new(0));
+    let (callers, fewest) = (cores(), AtomicUsize::new(usize::MAX));
     for _ in 0..2000 {
-        with_busy_helper(|| (), || _ = widest.fetch_max(cores().get(), SeqCst));
+        with_busy_helper(|| (), || _ = fewest.fetch_min(cores().get(), SeqCst));
     }
-    assert_eq!(widest.into_inner(), callers.get());
+    assert_eq!(fewest.into_inner(), callers.get());
 }
 
 #[test]
@@ -64,6 +65,16 @@ fn a_caller_does_not_wait_for_a_helper_that_has_not_begun() {
         }
     });
     assert!(values.into_iter().eq((0..100).map(|at| at / 7)));
+}
+
+#[test]
+fn a_recalled_helper_takes_no_part_until_its_loan_ends() {
+    let (caller, loan) = (std::thread::current().id(), lend_core(0).unwrap());
+    loan.recall();
+    let pause = || std::thread::sleep(Duration::from_millis(20));
+    beside(2, pause, 0..100, |_| assert_eq!(std::thread::current().id(), caller));
+    drop(loan);
+    with_busy_helper(|| (), || assert_ne!(std::thread::current().id(), caller));
 }
 
 #[test]

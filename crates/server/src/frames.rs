@@ -152,9 +152,10 @@ impl Node {
         sent: &'a Option<proto::Frame>,
         turn: &mut Turn,
     ) -> Result<(Frame<'a>, Cpu), Refusal> {
-        let cpu = turn.widen(wire::cores::to_decode(sent.as_ref()), self.cpu);
+        let mut borrow = |wanted| Cpu { cores: turn.borrow_cores(wanted), ..self.cpu };
+        let cpu = borrow(wire::cores::for_decoding(sent.as_ref()));
         let frame = Frame::check(sent.as_ref(), self.settings.geometry.thresholds, cpu)?;
-        let cpu = turn.widen(wire::cores::to_answer(&frame.appearance), self.cpu);
+        let cpu = borrow(wire::cores::for_answering(&frame));
         Ok((frame, cpu))
     }
 

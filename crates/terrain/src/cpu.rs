@@ -1,6 +1,5 @@
 use std::ops::Range;
 
-use farfield_crew::Awake;
 use fearless_simd::Level;
 
 /// The share of the processor that one frame may use. Results never depend on `cores`.
@@ -11,6 +10,9 @@ pub struct Cpu {
 }
 
 impl Cpu {
+    /// A core is worth sharing a frame with if it gets this many pixels.
+    pub const PIXELS_PER_CORE: usize = 700_000;
+
     /// One core, at the best SIMD level that it has.
     pub fn best() -> Self {
         Self { level: Level::new(), cores: 1 }
@@ -39,12 +41,8 @@ impl Cpu {
         Self { cores: 1, ..self }
     }
 
-    /// Keeps the further cores ready for this thread's parts, until the result is dropped.
-    pub fn stay_awake(self) -> Awake {
-        Awake::new(self.cores)
-    }
-
-    /// Cuts `0..rows` into bands. They shrink, so that the cores finish together however late one starts.
+    /// Cuts `0..rows` into bands. They shrink, so that the cores finish together however late one starts:
+    /// each is half of a core's share of what is left, down to a sixteenth of the first.
     pub fn bands(self, rows: usize) -> impl Iterator<Item = Range<usize>> + Send {
         let (share, mut done) = (if self.cores > 1 { 2 * self.cores } else { 1 }, 0);
         std::iter::from_fn(move || {
@@ -53,6 +51,11 @@ impl Cpu {
             done = band.end;
             (!band.is_empty()).then_some(band)
         })
+    }
+
+    /// The rows in each of many equal bands, for work that is uneven or should stay in a core's cache.
+    pub fn thin_band_rows(self, rows: usize) -> usize {
+        rows.div_ceil(if self.cores > 1 { 16 * self.cores } else { 1 })
     }
 
     /// Each of the [bands](Self::bands) of row-major values, with its rows' numbers.
@@ -137,7 +140,6 @@ mod tests {
     #[test]
     fn results_keep_their_order_and_a_part_runs_beside_the_task() {
         let cpu = Cpu { cores: 3, ..Cpu::best() };
-        let _awake = cpu.stay_awake();
         assert!(cpu.map(0..1000, |n| 2 * n).into_iter().eq((0..2000).step_by(2)));
         let (sender, receiver) = std::sync::mpsc::channel();
         assert_eq!(cpu.join(|| receiver.recv(), || sender.send(7)), (Ok(7), Ok(())));

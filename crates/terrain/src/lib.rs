@@ -23,7 +23,6 @@ mod raster;
 mod scene;
 
 pub use cpu::Cpu;
-pub use farfield_crew::Awake;
 pub use limits::within;
 pub use memory::Memory;
 pub use method::{Confidence, Method, Unteachable, Voter};

@@ -91,7 +91,9 @@ impl<'a, T: Copy> Raster<'a, T> {
 }
 
 impl<'a, T: Copy + Zeroable + Send + Sync> Raster<'a, T> {
-    /// Calls `fill` with each band's rows and pixels, which are zero until then. Bands start on even rows.
+    /// Calls `fill` with each band's rows and pixels, which are zero until then.
+    ///
+    /// Every band starts on an even row, as NV12's pairs of rows need.
     pub fn from_bands(
         width: usize,
         height: usize,
@@ -110,7 +112,7 @@ impl<'a, T: Copy + Zeroable + Send + Sync> Raster<'a, T> {
     ) -> (R, Self) {
         /// Small enough to stay in a core's cache from being zeroed to being filled.
         const BAND_BYTES: usize = 96 << 10;
-        let rows = (BAND_BYTES / (width * size_of::<T>())).min(height / (4 * cpu.cores - 3));
+        let rows = (BAND_BYTES / (width * size_of::<T>())).min(cpu.thin_band_rows(height));
         let rows = rows.max(1).next_multiple_of(2);
         let fill = |band, pixels: &mut [T]| fill(band * rows..height.min((band + 1) * rows), pixels);
         let (result, pixels) = farfield_crew::filled(cpu.cores, task, width * height, rows * width, fill);
@@ -149,20 +151,6 @@ impl<'a, T: Copy + Zeroable + Send + Sync> Raster<'a, T> {
                     band[start..].iter_mut().zip(&columns).for_each(|(pixel, &x)| *pixel = row[x]);
                 }
             }
-        })
-    }
-
-    /// Each pixel of a copy, [painted](Self::paint).
-    pub fn mixed<'b>(
-        &self,
-        layer: &Raster<T>,
-        cpu: Cpu,
-        mix: impl Fn(T, T) -> T + Copy + Sync,
-    ) -> Raster<'b, T> {
-        let layer = layer.borrowed().resized_on(cpu, self.size());
-        Raster::from_bands(self.width, self.height, cpu, |rows, band| {
-            band.copy_from_slice(self.rows(rows.clone()));
-            dispatch!(cpu.level, _ => mix_all(band, layer.rows(rows), mix));
         })
     }
 

@@ -2,31 +2,35 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use farfield_terrain::{Awake, Cpu};
+use farfield_crew::Loan;
 use parking_lot::Mutex;
 use tokio::sync::oneshot;
 
 use crate::error::Refusal;
 
 /// Shares the cores among robots by the time that each has used: the next turn goes to whoever has
-/// had least. A lone robot gets them all. The [`Intake`](super::Intake) bounds the queue.
+/// had least. Idle cores are lent to large frames, and taken back for the next turn.
+/// The [`Intake`](super::Intake) bounds the queue.
 #[derive(Clone)]
 pub struct Turns(Arc<Mutex<Queue>>);
 
 struct Queue {
+    /// With no turn of their own.
     idle_cores: usize,
+    /// At most one for each idle core.
+    loans: Vec<Arc<Loan>>,
     waiting: Vec<(Arc<str>, oneshot::Sender<Turn>)>,
     /// Each robot's core time. One that has been away starts again from `floor`, with no credit.
     used: HashMap<Arc<str>, Duration>,
     floor: Duration,
 }
 
-/// The right to compute, on one core or more, until dropped.
+/// The right to compute, on one core, until dropped.
 pub struct Turn {
     turns: Turns,
     robot: Arc<str>,
-    cores: usize,
-    helpers: Option<Awake>,
+    /// With those that have been recalled, whose helpers stay idle until the turn ends.
+    loans: Vec<Arc<Loan>>,
     started: Instant,
 }
 
@@ -35,8 +39,13 @@ const REMEMBERED_ROBOTS: usize = 1024;
 
 impl Turns {
     pub fn new(cores: usize) -> Self {
-        let queue =
-            Queue { idle_cores: cores, waiting: Vec::new(), used: HashMap::new(), floor: Duration::ZERO };
+        let queue = Queue {
+            idle_cores: cores,
+            loans: Vec::new(),
+            waiting: Vec::new(),
+            used: HashMap::new(),
+            floor: Duration::ZERO,
+        };
         Self(Arc::new(Mutex::new(queue)))
     }
 
@@ -63,17 +72,15 @@ impl Turns {
             let Some((used, place)) = next.filter(|_| queue.idle_cores > 0) else { return };
             let (robot, waiter) = queue.waiting.remove(place);
             queue.idle_cores -= 1;
+            if queue.loans.len() > queue.idle_cores {
+                queue.loans.pop().inspect(|loan| loan.recall());
+            }
             queue.floor = used;
             queue.used.insert(robot.clone(), used);
             drop(queue);
             // If the caller has just gone, the turn comes back here and its drop frees the core.
-            let _ = waiter.send(Turn {
-                turns: self.clone(),
-                robot,
-                cores: 1,
-                helpers: None,
-                started: Instant::now(),
-            });
+            let _ =
+                waiter.send(Turn { turns: self.clone(), robot, loans: Vec::new(), started: Instant::now() });
         }
     }
 }
@@ -85,27 +92,28 @@ impl Queue {
 }
 
 impl Turn {
-    /// Takes idle cores until it has `wanted`, for the calling thread to share its work with.
-    pub fn widen(&mut self, wanted: usize, machine: Cpu) -> Cpu {
+    /// Borrows idle cores for the calling thread, or returns them, to have `wanted` in all. Gives how many it has.
+    pub fn borrow_cores(&mut self, wanted: usize) -> usize {
         let mut queue = self.turns.0.lock();
-        let extra = wanted.saturating_sub(self.cores).min(queue.idle_cores);
-        queue.idle_cores -= extra;
-        drop(queue);
-        self.cores += extra;
-        let cpu = Cpu { cores: self.cores, ..machine };
-        if extra > 0 {
-            self.helpers = Some(cpu.stay_awake());
+        for spare in self.loans.drain(wanted.saturating_sub(1).min(self.loans.len())..) {
+            queue.loans.retain(|loan| !Arc::ptr_eq(loan, &spare));
         }
-        cpu
+        while 1 + self.loans.len() < wanted && queue.loans.len() < queue.idle_cores {
+            let Some(loan) = farfield_crew::lend_core(self.loans.len()).map(Arc::new) else { break };
+            queue.loans.push(loan.clone());
+            self.loans.push(loan);
+        }
+        1 + self.loans.len()
     }
 }
 
 impl Drop for Turn {
     fn drop(&mut self) {
+        self.borrow_cores(1);
         let mut queue = self.turns.0.lock();
         let floor = queue.floor;
-        queue.idle_cores += self.cores;
-        *queue.used.entry(self.robot.clone()).or_insert(floor) += self.started.elapsed() * self.cores as u32;
+        queue.idle_cores += 1;
+        *queue.used.entry(self.robot.clone()).or_insert(floor) += self.started.elapsed();
         if queue.used.len() > REMEMBERED_ROBOTS {
             queue.used.retain(|_, used| *used > floor);
         }
@@ -140,13 +148,15 @@ mod tests {
     }
 
     #[test]
-    fn a_turn_takes_only_idle_cores_and_returns_them() {
+    fn a_turn_borrows_only_idle_cores_and_keeps_nobody_waiting_for_them() {
         let turns = Turns::new(3);
         let wait = || turns.wait("robot".into()).now_or_never().map(Result::unwrap);
-        let (mut wide, other) = (wait().unwrap(), wait().unwrap());
-        assert_eq!(wide.widen(8, Cpu::best()).cores, 2);
-        assert!(wait().is_none());
-        drop((wide, other));
-        assert_eq!(wait().unwrap().widen(8, Cpu::best()).cores, 3);
+        let (mut wide, mut other) = (wait().unwrap(), wait().unwrap());
+        assert_eq!((wide.borrow_cores(8), other.borrow_cores(8)), (2, 1));
+        assert_eq!((wide.borrow_cores(1), other.borrow_cores(8)), (1, 2));
+        let third = wait().unwrap();
+        assert!(turns.0.lock().loans.is_empty() && wait().is_none());
+        drop((wide, other, third));
+        assert_eq!(wait().unwrap().borrow_cores(8), 3);
     }
 }

@@ -8,9 +8,8 @@ use farfield_store::{MAX_NAME_BYTES, MemoryName};
 use farfield_terrain::geometry::{self, Sensors, Thresholds};
 use farfield_terrain::{Appearance, Cpu, FeatureImage, FeatureValues};
 
-use super::layers::{layers, require_agreement};
 use super::pixels::{Field, is_file};
-use super::{camera, enum_value};
+use super::{camera, enum_value, sensors};
 use crate::error::Refusal;
 
 /// A frame whose parts are whole and agree with each other.
@@ -35,13 +34,14 @@ impl<'a> Frame<'a> {
         }
         let (appearance, sensors) = match sent_appearance {
             // A file is decoded on one core, so the others take the rest.
-            SentAppearance::Image(image) if is_file(image) => {
-                cpu.join(|| appearance(sent_appearance, cpu.one_core()), || layers(sent, cpu.one_core()))
-            }
-            _ => (appearance(sent_appearance, cpu), layers(sent, cpu)),
+            SentAppearance::Image(image) if is_file(image) => cpu.join(
+                || appearance(sent_appearance, cpu.one_core()),
+                || sensors::decode(sent, cpu.one_core()),
+            ),
+            _ => (appearance(sent_appearance, cpu), sensors::decode(sent, cpu)),
         };
         let (appearance, mut sensors) = (appearance?, sensors?);
-        require_agreement(sent, &sensors, &appearance)?;
+        sensors::require_agreement(sent, &sensors, &appearance)?;
         if sensors.range.is_some() && sent.camera.is_none() {
             return Err(Refusal::invalid(
                 "frame.camera",

@@ -4,10 +4,10 @@ pub mod cores;
 
 mod camera;
 mod frame;
-mod layers;
 mod options;
 mod pixels;
 mod reply;
+mod sensors;
 
 use std::fmt::Display;
 use std::str::FromStr;

@@ -10,6 +10,7 @@ use nalgebra::{Matrix3, Vector3};
 
 use super::lattice::{Lattice, Pair, quantile};
 use super::{Mounting, Plane, Thresholds};
+use crate::Cpu;
 
 const TRIALS: usize = 128;
 const REFITS: usize = 6;
@@ -38,6 +39,7 @@ pub(super) fn floor(
     lattice: &Lattice,
     mounting: &Mounting,
     thresholds: &Thresholds,
+    cpu: Cpu,
 ) -> Result<Plane, NoPlane> {
     check_readings(&lattice.pairs).map_err(NoPlane::Unusable)?;
     let mounted = mounting.plane();
@@ -47,7 +49,7 @@ pub(super) fn floor(
     let believable = |plane: &Plane| level(plane) && height_is_believable(plane, mounted.as_ref());
     let fit = |pairs: &[Pair], accept: &dyn Fn(&Plane) -> bool| {
         let lying: Vec<Pair> = pairs.iter().filter(|pair| !is_upright(pair, &expected)).copied().collect();
-        let plane = best_plane(&lying, WEIGHT_PER_RANK, thresholds, accept)?;
+        let plane = best_plane(&lying, WEIGHT_PER_RANK, thresholds, accept, cpu)?;
         let support = lying.iter().filter(|pair| lies_on(pair, &plane, thresholds)).count();
         (support >= LEAST_PAIRS && support as f32 >= LEAST_SHARE * pairs.len() as f32).then_some(plane)
     };
@@ -154,6 +156,7 @@ pub(super) fn best_plane(
     weight_per_rank: f32,
     thresholds: &Thresholds,
     accept: &dyn Fn(&Plane) -> bool,
+    cpu: Cpu,
 ) -> Option<Plane> {
     if pairs.len() < LEAST_PAIRS {
         return None;
@@ -172,7 +175,8 @@ pub(super) fn best_plane(
         let gradient = Matrix3::from_columns(&[a.lower, b.upper, c.lower]).transpose().try_inverse()?;
         Some(Plane::from_gradient(gradient.column_sum())).filter(accept)
     });
-    let (_, mut plane) = trials.map(|plane| (score(&plane), plane)).max_by(|a, b| a.0.total_cmp(&b.0))?;
+    let scored = cpu.map(trials, |plane| (score(&plane), plane));
+    let (_, mut plane) = scored.into_iter().max_by(|a, b| a.0.total_cmp(&b.0))?;
     // This also unmasks a level slice through a wall, which it turns into the wall.
     for _ in 0..REFITS {
         plane = refit(pairs, &plane, thresholds).filter(accept)?;

@@ -69,8 +69,8 @@ fn measure<'a>(
     let mounting = camera.mounting.unwrap_or_default();
     let lattice = Lattice::of(&depth, sensors.ignore.as_ref(), cpu);
     let find_ground = || {
-        let ground = Ground::new(fit::floor(&lattice, &mounting, &thresholds)?, &mounting);
-        Ok(Ground { ramp: ramp::find(&lattice, &ground, &thresholds, params), ..ground })
+        let ground = Ground::new(fit::floor(&lattice, &mounting, &thresholds, cpu)?, &mounting);
+        Ok(Ground { ramp: ramp::find(&lattice, &ground, &thresholds, params, cpu), ..ground })
     };
     let (found, mut kinds) = Raster::zeros_beside(find_ground, depth.pinhole.size, cpu);
     let (ground, unteachable) = match found {

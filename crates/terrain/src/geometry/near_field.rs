@@ -1,3 +1,5 @@
+use fearless_simd::dispatch;
+
 use super::camera::Pinhole;
 use super::depth::Depth;
 use super::ground::Ground;
@@ -50,7 +52,7 @@ impl<'a> NearField<'a> {
         cpu: Cpu,
     ) -> Self {
         let ignore = sensors.ignore.as_ref().map(Raster::borrowed);
-        let mut labels = sensors.labels.as_ref().map(|labels| labels.borrowed().resized(size.0, size.1));
+        let mut labels = sensors.labels.as_ref().map(|labels| labels.borrowed().resized_on(cpu, size));
         let has_range = sensors.range.is_some();
         if has_range {
             labels.get_or_insert_with(|| Raster::filled(size.0, size.1, UNKNOWN));
@@ -85,8 +87,11 @@ impl<'a> NearField<'a> {
         }
         let pinhole = measured.depth.pinhole.resized(kinds.size());
         let mounting = sensors.camera.and_then(|camera| camera.mounting).unwrap_or_default();
+        let labels = Raster::from_bands(kinds.width(), kinds.height(), cpu, |rows, labels| {
+            labels.iter_mut().zip(kinds.rows(rows)).for_each(|(label, kind)| *label = kind & LABEL_BITS);
+        });
         Self {
-            labels: Some(kinds.mixed(&kinds, cpu, |kind, _| kind & LABEL_BITS)),
+            labels: Some(labels),
             plane: (!measured.blocked).then_some(ground.plane),
             unteachable,
             kinds: Some(kinds),
@@ -117,14 +122,10 @@ impl<'a> NearField<'a> {
     pub fn impose(&self, confidence: &mut Confidence, cpu: Cpu) {
         let Some(kinds) = &self.kinds else { return };
         let kinds = kinds.borrowed().resized_on(cpu, confidence.ground.size());
-        let follow = |class: u8, most: u8| {
-            move |level: u8, kind: u8| match kind & LABEL_BITS {
-                UNKNOWN => level.min(most),
-                label => u8::from(label == class) * u8::MAX,
-            }
-        };
-        confidence.ground.paint(&kinds, cpu, follow(GROUND, if self.is_blocked() { 0 } else { u8::MAX }));
-        confidence.obstacle.paint(&kinds, cpu, follow(OBSTACLE, u8::MAX));
+        let most_ground = if self.is_blocked() { 0 } else { u8::MAX };
+        cpu.for_each(confidence.bands(cpu), |(rows, [ground, obstacle])| {
+            dispatch!(cpu.level, _ => follow(kinds.rows(rows), most_ground, ground, obstacle));
+        });
     }
 
     /// Makes the ignored pixels unknown. Every method's answer needs this.
@@ -134,6 +135,16 @@ impl<'a> NearField<'a> {
                 erase(levels, ignore, 0, cpu);
             }
         }
+    }
+}
+
+#[inline(always)]
+fn follow(kinds: &[u8], most_ground: u8, ground: &mut [u8], obstacle: &mut [u8]) {
+    for ((ground, obstacle), kind) in ground.iter_mut().zip(obstacle).zip(kinds) {
+        let label = kind & LABEL_BITS;
+        let only = |class: u8, level: u8| u8::from(label == class).wrapping_neg() & level;
+        *ground = only(UNKNOWN, most_ground.min(*ground)) | only(GROUND, u8::MAX);
+        *obstacle = only(UNKNOWN, *obstacle) | only(OBSTACLE, u8::MAX);
     }
 }
 

@@ -4,6 +4,7 @@ use super::fit::{LEAST_PAIRS, best_plane, lies_on};
 use super::ground::{Ground, Ramp};
 use super::lattice::{Lattice, Pair, quantile};
 use super::{Params, Plane, Thresholds};
+use crate::Cpu;
 
 /// Of the gentle slopes where a ramp would be, this share must lie on it.
 const LEAST_SHARE: f32 = 0.5;
@@ -13,6 +14,7 @@ pub(super) fn find(
     ground: &Ground,
     thresholds: &Thresholds,
     params: &Params,
+    cpu: Cpu,
 ) -> Option<Ramp> {
     let floor = &ground.plane;
     // A slope that falls away matters wherever the plane would have been in range.
@@ -34,7 +36,7 @@ pub(super) fn find(
         let sideways = plane.down.dot(&ground.left).abs();
         plane.tilt_deg(floor) <= params.max_ramp_deg && sideways < plane.down.dot(&ground.ahead).abs()
     };
-    let plane = best_plane(&off_floor, 1.0, thresholds, &drivable)?;
+    let plane = best_plane(&off_floor, 1.0, thresholds, &drivable, cpu)?;
     let on_ramp: Vec<&Pair> = off_floor.iter().filter(|pair| lies_on(pair, &plane, thresholds)).collect();
     let rises = quantile(on_ramp.iter().map(|pair| floor.height_m(&pair.upper)).collect(), 0.5)? > 0.0;
     let sign = if rises { 1.0 } else { -1.0 };

@@ -28,7 +28,7 @@ pub(super) fn mark(
     let focal_px = near.measured.as_ref().map_or(&view.pinhole, |it| &it.depth.pinhole).focal_px[0];
     let survey = Survey { grid, sight, view, near, placing, focal_px };
     // Most of the work lies in a few rows near the horizon, so the bands are all thin.
-    let rows = sight.height().div_ceil(if cpu.cores > 1 { 16 * cpu.cores } else { 1 });
+    let rows = cpu.thin_band_rows(sight.height());
     let bands = (0..sight.height()).step_by(rows).map(|first| first..sight.height().min(first + rows));
     let bands = cpu.map(bands, |rows| survey.marks(rows, cpu));
     let mut shadows = Shadows::new(focal_px);

@@ -1,6 +1,8 @@
 //! What each pixel means to a planner, in one byte: a cost, with the top bit set if the pixel shows
 //! something that stands in front of the ground rather than the ground itself.
 
+use fearless_simd::dispatch;
+
 use super::CostGrid;
 use crate::geometry::near_field::{View, erase};
 use crate::geometry::{NearField, kind};
@@ -17,7 +19,13 @@ const DOUBTFUL: u8 = CostGrid::DOUBTFUL as u8;
 const RECOGNISED: u8 = 16;
 
 pub(super) fn of(near: &NearField, view: &View, confidence: &Confidence, cpu: Cpu) -> Raster<'static, u8> {
-    let sight = confidence.ground.mixed(&confidence.obstacle, cpu, by_looks);
+    let Confidence { ground, obstacle } = confidence;
+    let sight = Raster::from_bands(ground.width(), ground.height(), cpu, |rows, sight| {
+        let levels = ground.rows(rows.clone()).iter().zip(obstacle.rows(rows));
+        dispatch!(cpu.level, _ => for (sight, (&ground, &obstacle)) in sight.iter_mut().zip(levels) {
+            *sight = by_looks(ground, obstacle);
+        });
+    });
     let mut sight = sight.resized_on(cpu, view.pinhole.size);
     if let Some(kinds) = near.kinds.as_ref().or(near.labels.as_ref()) {
         sight.paint(kinds, cpu, by_kind);

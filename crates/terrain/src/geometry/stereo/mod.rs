@@ -47,7 +47,6 @@ impl Plan {
     /// Pixels times disparities: what is usually spent, and the most.
     const USUAL_WORK: usize = 6_000_000;
     const MOST_WORK: usize = 40_000_000;
-    const LARGE_PX: usize = 1_400_000;
 
     /// `None` if the images are too small to match.
     pub fn new(camera: &Camera, near_range_m: f32, (width, height): (usize, usize)) -> Option<Self> {
@@ -85,7 +84,7 @@ impl Plan {
 
     /// A large pair is matched in two strips, on any number of cores, so that the answer is the same.
     fn strip_rows(&self) -> usize {
-        let is_large = self.width * self.height * self.step * self.step >= Self::LARGE_PX;
+        let is_large = self.width * self.height * self.step * self.step >= 2 * Cpu::PIXELS_PER_CORE;
         if is_large { self.height.div_ceil(2) } else { self.height }
     }
 

@@ -20,8 +20,8 @@ struct RangeFields {
 const DEPTH: RangeFields = RangeFields { image: "frame.depth.image", scale: "frame.depth.scale" };
 const DISPARITY: RangeFields = RangeFields { image: "frame.disparity.image", scale: "frame.disparity.scale" };
 
-/// Each is whole, but is yet to be compared with the appearance.
-pub fn layers(sent: &proto::Frame, cpu: Cpu) -> Result<Sensors<'_>, Refusal> {
+/// The images alone, with no camera. Each is whole, but is yet to be compared with the appearance.
+pub fn decode(sent: &proto::Frame, cpu: Cpu) -> Result<Sensors<'_>, Refusal> {
     let labels = match (&sent.near_field, &sent.label_overrides) {
         (Some(NearField::Labels(_)), Some(_)) => {
             let problem = "expected depth, disparity or a right image to override, but found labels";
@@ -47,14 +47,14 @@ pub fn layers(sent: &proto::Frame, cpu: Cpu) -> Result<Sensors<'_>, Refusal> {
 
 pub fn require_agreement(
     sent: &proto::Frame,
-    layers: &Sensors,
+    sensors: &Sensors,
     appearance: &Appearance,
 ) -> Result<(), Refusal> {
     let require_cover =
         |field, size| appearance.require_covered_by(size).map_err(|problem| Refusal::invalid(field, problem));
-    layers.labels.iter().try_for_each(|labels| require_cover(labels_name(sent), labels.size()))?;
-    layers.ignore.iter().try_for_each(|mask| require_cover(IGNORE, mask.size()))?;
-    let (field, range) = match &layers.range {
+    sensors.labels.iter().try_for_each(|labels| require_cover(labels_name(sent), labels.size()))?;
+    sensors.ignore.iter().try_for_each(|mask| require_cover(IGNORE, mask.size()))?;
+    let (field, range) = match &sensors.range {
         Some(range @ Range::Depth(_)) => (DEPTH.image, range),
         Some(range @ Range::Disparity(_)) => (DISPARITY.image, range),
         Some(range) => (RIGHT, range),
