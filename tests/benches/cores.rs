@@ -65,7 +65,8 @@ const STAGES: [Stage; 7] = [
 ];
 
 async fn compare(work: &str, taught: &[Shot], shots: &[Shot]) -> [Vec<Trip>; 2] {
-    let servers = [1, 2].map(|cores| Launch::default().set("cores", cores).start());
+    let servers =
+        [1, 2].map(|cores| Launch::default().set("cores", cores).set("limits.message_mib", 100).start());
     let mut cameras = servers.each_ref().map(|server| server.client().stream());
     for shot in taught {
         for camera in &mut cameras {

@@ -72,14 +72,23 @@ impl Loan {
 }
 
 impl State {
+    fn take_parts(&self, number: usize, board: &Board) {
+        while !self.is_recalled.load(SeqCst) {
+            if !board.take_part(number) {
+                return;
+            }
+        }
+    }
+
     fn serve(&self, number: usize, board: &Board) {
         self.sleep.lock().placement.adopt_this_thread();
         while !self.is_dismissed.load(SeqCst) {
             let seen = board.version();
-            while !self.is_recalled.load(SeqCst) && board.take_part(number) {}
+            self.take_parts(number, board);
             let (idle_since, has_news) = (Instant::now(), || board.version() != seen);
             while !has_news() && self.is_lent.load(SeqCst) && idle_since.elapsed() < SPIN_FOR {
-                std::hint::spin_loop();
+                // Any other thread that wants this core may have it.
+                std::thread::yield_now();
             }
             if !has_news() {
                 self.sleep.lock().is_asleep = true;
