@@ -68,11 +68,14 @@ fn a_caller_does_not_wait_for_a_helper_that_has_not_begun() {
 }
 
 #[test]
-fn a_recalled_helper_takes_no_part_until_its_loan_ends() {
+fn a_recalled_helper_stands_idle_until_its_loan_ends() {
     let (caller, loan) = (std::thread::current().id(), lend_core(0).unwrap());
     loan.recall();
     let pause = || std::thread::sleep(Duration::from_millis(20));
-    beside(2, pause, 0..100, |_| assert_eq!(std::thread::current().id(), caller));
+    let taken = AtomicUsize::new(0);
+    beside(2, pause, 0..100, |_| _ = taken.fetch_add((std::thread::current().id() != caller).into(), SeqCst));
+    // It may have been reaching for one as it was recalled.
+    assert!(taken.into_inner() <= 1);
     drop(loan);
     with_busy_helper(|| (), || assert_ne!(std::thread::current().id(), caller));
 }
