@@ -89,13 +89,17 @@ fn fractions_of_a_pixel_are_measured_despite_unequal_exposure() {
 #[test]
 fn a_large_pair_shows_no_seam_between_its_strips() {
     let (whole, [left, right]) = (full_size(400, 240, 32), pair(400, 240, 7.25));
+    // So noisy that a match needs the rows below it.
+    let mut random = fastrand::Rng::with_seed(1);
+    let right = right.map(|level| level + random.u8(..60));
     let enlarged = [&left, &right].map(|image| image.borrowed().resized(1600, 960));
     let (strips, cpu) = (Plan { step: 4, ..whole }, Cpu { cores: 2, ..Cpu::best() });
     assert_eq!((whole.strip_rows(), strips.strip_rows()), (240, 120));
     let expected = disparity(Picture::new(&left), Picture::new(&right), &whole, Cpu::best());
     let found = disparity(Picture::new(&enlarged[0]), Picture::new(&enlarged[1]), &strips, cpu);
     let around_seam = found.rows(110..125).iter().zip(expected.rows(110..125));
-    assert!(around_seam.filter(|(found, expected)| found.abs_diff(**expected) > 8).count() < 15 * 400 / 100);
+    let differing = around_seam.filter(|(found, expected)| found.abs_diff(**expected) > 8).count();
+    assert!(differing < 15 * 400 / 100, "{differing}");
 }
 
 #[test]
