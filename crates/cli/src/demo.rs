@@ -194,7 +194,7 @@ fn draw_story(rows: &[(&Shot, &proto::ClassifyResponse)]) -> anyhow::Result<Rast
         let grid = reply.cost_grid.as_ref().context("the reply lacks its cost grid")?;
         let panels = [
             picture::overlay(&shot.left, picture::labels(&plane(&reply.near_labels)?)),
-            picture::overlay(&shot.left, picture::confidence(&confidence(reply)?)),
+            picture::confidence_over(&shot.left, &confidence(reply)?, farfield_terrain::Cpu::best()),
             picture::cost_grid(bytemuck::cast_slice(&grid.data), grid.width as usize)
                 .resized(grid_width, HEIGHT),
         ];

@@ -5,7 +5,7 @@ use fearless_simd::dispatch;
 use super::cells::LARGEST;
 use super::lanes::{update, within};
 use super::planes::Planes;
-use crate::samples::{read_feature_rows, read_features};
+use crate::samples::{read_feature_rows, read_features, span};
 use crate::{Cpu, FeatureImage, Raster};
 
 /// Larger feature images are averaged down to these.
@@ -36,7 +36,6 @@ pub fn describe<R>(grid: &FeatureImage, cpu: Cpu, meanwhile: impl FnOnce() -> R)
 }
 
 fn pooled(grid: &FeatureImage, (width, height): (usize, usize), cpu: Cpu) -> FeatureImage<'static> {
-    let span = |cell: usize, cells: usize, all: usize| cell * all / cells..(cell + 1) * all / cells;
     let (depth, spans) = (grid.depth, Vec::from_iter((0..width).map(|x| span(x, width, grid.width))));
     let means = Raster::from_bands(width * depth, height, cpu, |band, means: &mut [f32]| {
         let mut scratch = Vec::new();

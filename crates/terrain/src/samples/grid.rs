@@ -66,7 +66,7 @@ fn count(
 }
 
 /// The pixels under one of `cells` cells; never none.
-fn span(cell: usize, cells: usize, pixels: usize) -> Range<usize> {
+pub(crate) fn span(cell: usize, cells: usize, pixels: usize) -> Range<usize> {
     let start = cell * pixels / cells;
     start..((cell + 1) * pixels / cells).max(start + 1)
 }

@@ -26,7 +26,10 @@ pub(super) fn mark(
     cpu: Cpu,
 ) -> Shadows {
     let focal_px = near.measured.as_ref().map_or(&view.pinhole, |it| &it.depth.pinhole).focal_px[0];
-    let survey = Survey { grid, sight, view, near, placing, focal_px };
+    let [ahead_m, left_m] = placing.camera_m.map(f32::abs);
+    let furthest_m = (grid.width as f32 * grid.resolution_m + ahead_m).hypot(left_m - grid.origin_y_m)
+        + view.ground.plane.camera_height_m;
+    let survey = Survey { grid, sight, view, near, placing, focal_px, furthest_m };
     // Most of the work lies in a few rows near the horizon, so the bands are all thin.
     let rows = cpu.thin_band_rows(sight.height());
     let bands = (0..sight.height()).step_by(rows).map(|first| first..sight.height().min(first + rows));
@@ -53,6 +56,7 @@ struct Survey<'a> {
     near: &'a NearField<'a>,
     placing: &'a Placing,
     focal_px: f32,
+    furthest_m: f32,
 }
 
 /// What a band of the image shows.
@@ -73,53 +77,51 @@ impl Survey<'_> {
     }
 
     fn marks(&self, rows: Range<usize>, cpu: Cpu) -> Marks {
-        let Self { grid, sight, view, near, .. } = *self;
-        let [ahead_m, left_m] = self.placing.camera_m.map(f32::abs);
-        let furthest_m = (grid.width as f32 * grid.resolution_m + ahead_m).hypot(left_m - grid.origin_y_m)
-            + view.ground.plane.camera_height_m;
-        let (ground, measured, has_ground) = (&view.ground, near.measured.as_ref(), !near.is_blocked());
-        let (mut raised, mut feet, mut shadows) = (Vec::new(), Vec::new(), Shadows::new(self.focal_px));
+        let sight = self.sight;
+        let mut marks = Marks { raised: Vec::new(), feet: Vec::new(), shadows: Shadows::new(self.focal_px) };
         let (mut columns, nothing) = (Vec::new(), vec![NOTHING; sight.width()]);
         for y in rows {
             let below = if y + 1 < sight.height() { sight.row(y + 1) } else { &nothing };
             let whole_row = y % sight.height().div_ceil(MARKED_ROWS) == 0;
             dispatch!(cpu.level, simd => find_marks(simd, sight.row(y), below, whole_row, &mut columns));
-            for &x in &columns {
-                match (sight.at(x, y), measured) {
-                    (seen @ (RAISED | CROSSABLE), Some(Measured { depth, headroom_m, .. })) => {
-                        let (width, height) = depth.pinhole.size;
-                        let (x, y) = (nearest(x, sight.width(), width), nearest(y, sight.height(), height));
-                        let point = depth.pinhole.ray(x as f32, y as f32) * depth.at(x, y);
-                        if ground.height_m(&point) > ground.plane.camera_height_m + headroom_m
-                            || depth.is_mismatch(x, y)
-                        {
-                            continue;
-                        }
-                        if seen == RAISED {
-                            self.raise(&mut raised, ground.place(&point), HOLE);
-                            shadows.cast(ground.place(&point));
-                        } else if has_ground {
-                            self.raise(&mut raised, ground.place(&point), 0);
-                        }
-                    }
-                    // A hole's mouth is where the ground should have been.
-                    (HOLE, _) => {
-                        let ray = view.pinhole.ray(x as f32, y as f32);
-                        if let Some(place) = ground.meets(&ray).map(|depth_m| ground.place(&(ray * depth_m)))
-                        {
-                            self.raise(&mut raised, place, HOLE);
-                            shadows.cast(place);
-                        }
-                    }
-                    _ if has_ground => {
-                        feet.extend(Foot::under((x, y), sight, near.image.as_ref(), view, furthest_m))
-                    }
-                    _ => {}
+            columns.iter().for_each(|&x| self.mark_pixel(x, y, &mut marks));
+        }
+        marks.feet.iter().for_each(|foot| foot.cast(&mut marks.shadows));
+        marks
+    }
+
+    #[inline]
+    fn mark_pixel(&self, x: usize, y: usize, Marks { raised, feet, shadows }: &mut Marks) {
+        let Self { sight, view, near, furthest_m, .. } = *self;
+        let (ground, has_ground) = (&view.ground, !near.is_blocked());
+        match (sight.at(x, y), &near.measured) {
+            (seen @ (RAISED | CROSSABLE), Some(Measured { depth, headroom_m, .. })) => {
+                let (width, height) = depth.pinhole.size;
+                let (x, y) = (nearest(x, sight.width(), width), nearest(y, sight.height(), height));
+                let point = depth.pinhole.ray(x as f32, y as f32) * depth.at(x, y);
+                if ground.height_m(&point) > ground.plane.camera_height_m + headroom_m
+                    || depth.is_mismatch(x, y)
+                {
+                    return;
+                }
+                if seen == RAISED {
+                    self.raise(raised, ground.place(&point), HOLE);
+                    shadows.cast(ground.place(&point));
+                } else if has_ground {
+                    self.raise(raised, ground.place(&point), 0);
                 }
             }
+            // A hole's mouth is where the ground should have been.
+            (HOLE, _) => {
+                let ray = view.pinhole.ray(x as f32, y as f32);
+                if let Some(place) = ground.meets(&ray).map(|depth_m| ground.place(&(ray * depth_m))) {
+                    self.raise(raised, place, HOLE);
+                    shadows.cast(place);
+                }
+            }
+            _ if has_ground => feet.extend(Foot::under((x, y), sight, near.image.as_ref(), view, furthest_m)),
+            _ => {}
         }
-        feet.iter().for_each(|foot| foot.cast(&mut shadows));
-        Marks { raised, feet, shadows }
     }
 }
 
