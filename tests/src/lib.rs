@@ -1,4 +1,4 @@
-//! What the tests in `tests/it` share: the real binary as a child process, and frames to send it.
+//! What the tests in `it` share: the real binary as a child process, and frames to send it.
 
 mod process;
 pub mod scenes;
