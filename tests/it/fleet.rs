@@ -1,6 +1,6 @@
 //! Sharing through NATS, between real servers. The fleet crate's own tests go through the finer cases.
 
-#[path = "../../../crates/fleet/tests/it/nats.rs"]
+#[path = "../../crates/fleet/tests/it/nats.rs"]
 mod nats;
 mod security;
 
