@@ -1,1 +1,1 @@
-"""What the Python tests and the speed table share: a real server, a scene and bags of it."""
+"""What the Python tests and the docs' measurements share. README.md describes each part."""

@@ -1,11 +1,14 @@
-"""The real binary, serving on a free loopback port."""
+"""The real binary, or the peer, serving on a free loopback port."""
 
 import os
 import signal
 import socket
 import subprocess
+import sys
 import time
 from pathlib import Path
+
+import farfield
 
 REPOSITORY = Path(__file__).resolve().parents[2]
 BINARY = Path(os.environ.get("FARFIELD_BIN", REPOSITORY / "target/release/farfield")).resolve()
@@ -45,6 +48,14 @@ class Server:
         self.stop(signal.SIGKILL)
         raise RuntimeError(f"the server did not start: {self._command}")
 
+    def client(self, robot: str = "") -> farfield.Client:
+        """For an open node, whatever token and certificate the environment names."""
+        return farfield.Client(self.address, robot=robot, token="", ca="")
+
+    def processor_s(self) -> float:
+        """Processor time of all its threads, from the clock that clock_getcpuclockid(3) names."""
+        return time.clock_gettime(~self.process.pid << 3 | 2)
+
     def stop(self, how: signal.Signals = signal.SIGTERM) -> None:
         self.process.send_signal(how)
         self.process.wait()
@@ -54,3 +65,9 @@ class Server:
 
     def __exit__(self, *_: object) -> None:
         self.stop(signal.SIGKILL)
+
+
+class Peer(Server):
+    def __init__(self, data_dir: Path) -> None:
+        super().__init__(data_dir, PYTHONPATH=str(REPOSITORY / "tools"))
+        self._command = [sys.executable, "-m", "harness.peer", self.address, str(data_dir)]

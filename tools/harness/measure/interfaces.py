@@ -1,13 +1,10 @@
 """Times every feature through raw gRPC, the Python client, the CLI and bag replay.
 
-    source tools/python-env && python tools/speed.py [WIDTHxHEIGHT ...]
-
 Figures are milliseconds of wall time a frame, with learning off and a few models in memory.
 `server` is the server's own total, and `raw` a gRPC round trip of a request already in bytes. Those
 and `python` are the best of many. `cli` and `replay` read and write files, and exclude start-up.
 """
 
-import argparse
 import contextlib
 import io
 import shutil
@@ -179,18 +176,10 @@ def measure(server: Server, folder: Path, size: str) -> None:
         print(f"{size:10}{case.name:10}", *(f"{figure:8.2f}" for figure in figures), flush=True)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
-    parser.add_argument("sizes", nargs="*", default=SIZES, metavar="WIDTHxHEIGHT")
-    sizes = parser.parse_args().sizes
+def interfaces(sizes: list[str]) -> None:
+    """Wall time a frame through raw gRPC, the Python client, the CLI and bag replay."""
     print(f"{'ms':20}", *(f"{name:>8}" for name in ("server", "raw", "python", "cli", "replay")))
     with tempfile.TemporaryDirectory() as data, Server(Path(data)) as server:
         for size in sizes:
             with tempfile.TemporaryDirectory() as folder:
                 measure(server, Path(folder), size)
-
-
-if __name__ == "__main__":
-    main()

@@ -2,7 +2,8 @@
 
 import cv2
 import numpy as np
-from wire import Message
+
+from farfield import Camera
 
 GROUND_M, OBSTACLE_M, DEFAULT_RANGE_M = 0.12, 0.35, 10.0
 MATCHER = cv2.StereoSGBM.create(0, 64, 5, 200, 800, 1, 0, 10, 50, 2, cv2.STEREO_SGBM_MODE_SGBM_3WAY)
@@ -16,7 +17,7 @@ def disparity(left: np.ndarray, right: np.ndarray) -> np.ndarray:
     return cv2.resize(half, left.shape[1::-1], interpolation=cv2.INTER_NEAREST)
 
 
-def labels_from_depth(depth_m: np.ndarray, camera: Message) -> np.ndarray:
+def labels_from_depth(depth_m: np.ndarray, camera: Camera) -> np.ndarray:
     rows, columns = depth_m.shape
     near = (depth_m > 0) & (depth_m < (camera.near_range_m or DEFAULT_RANGE_M))
     z = np.where(near, depth_m, np.float32(0))

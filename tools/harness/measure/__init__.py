@@ -1,0 +1,1 @@
+"""Each function named in `__main__` prints one of the docs' tables."""
