@@ -12,11 +12,16 @@ from farfield.errors import InvalidArgument
 
 _ADDRESS = re.compile(r"(?:(https?)://)?(\[[0-9a-f:.]+\]|[\w.-]+):(\d{1,5})/?", re.IGNORECASE)
 
+# On a weak radio, a ping waits behind the frame that is being sent.
+_PING_TIMEOUT_MS = 10_000
+
 _CHANNEL_OPTIONS = (
     ("grpc.max_receive_message_length", -1),
-    # A silent link is found out in 20 s.
-    ("grpc.keepalive_time_ms", 10_000),
-    ("grpc.keepalive_timeout_ms", 10_000),
+    # A silent link is given up after 15 s, leaving half of a call's default time for a new one.
+    ("grpc.keepalive_time_ms", 5_000),
+    ("grpc.keepalive_timeout_ms", _PING_TIMEOUT_MS),
+    # Newer releases of grpcio wait this long for a ping's reply, whatever the option above says.
+    ("grpc.http2.ping_timeout_ms", _PING_TIMEOUT_MS),
     ("grpc.http2.max_pings_without_data", 0),
     # gRPC's own wait between connections grows to two minutes, and is shared between channels.
     ("grpc.initial_reconnect_backoff_ms", 100),

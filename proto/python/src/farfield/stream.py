@@ -48,6 +48,10 @@ class Stream:
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    def __del__(self) -> None:
+        # The call's threads keep it alive, and with it a place on the server.
+        self.close()
+
     def _exchange(self, payload: bytes, timeout_s: float) -> Classification:
         call = self._call = self._call or _OpenCall(self._connection)
         try:
