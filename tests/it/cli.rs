@@ -8,14 +8,14 @@ use farfield_tests::scenes::Track;
 use farfield_tests::{Server, farfield, stdout_of};
 use serde_json::Value;
 
-fn write(folder: &Path, name: &str, bytes: impl AsRef<[u8]>) -> String {
+pub fn write(folder: &Path, name: &str, bytes: impl AsRef<[u8]>) -> String {
     let path = folder.join(name);
     std::fs::create_dir_all(path.parent().unwrap()).unwrap();
     std::fs::write(&path, bytes).unwrap();
     path.display().to_string()
 }
 
-fn json_lines(printed: &str) -> Vec<Value> {
+pub fn json_lines(printed: &str) -> Vec<Value> {
     printed.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
 }
 

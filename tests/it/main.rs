@@ -10,6 +10,7 @@ mod encodings;
 mod fleet;
 mod lifecycle;
 mod memory;
+mod names;
 mod operations;
 mod streams;
 

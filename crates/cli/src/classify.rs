@@ -9,7 +9,7 @@ use serde_json::json;
 use tokio::task::JoinHandle;
 
 use crate::inputs::Inputs;
-use crate::output::Output;
+use crate::output::{self, Output};
 use crate::remote::{Learning, Remote, Target};
 
 #[derive(clap::Args)]
@@ -97,7 +97,7 @@ pub async fn run(args: Args, out: Output) -> anyhow::Result<()> {
     let sent = frames.for_each(out, send).await;
     if let Some(last) = writing {
         last.await??;
-        eprintln!("Pictures are in {}", args.out.display());
+        output::note(format_args!("Pictures are in {}", args.out.display()));
     }
     sent
 }

@@ -12,7 +12,7 @@ use farfield_sim::{Drive, Shot};
 use farfield_terrain::{GROUND, OBSTACLE, Raster, Rgb, picture};
 
 use crate::classify::{confidence, plane, write_pictures};
-use crate::output::Output;
+use crate::output::{self, Output};
 use crate::simulated::{self, Sensor};
 
 const WIDTH: usize = 640;
@@ -54,13 +54,13 @@ pub async fn run(args: Args, out: Output) -> anyhow::Result<()> {
     let server = Server::start(settings).await?;
     let url = server.url();
     let client = Client::new(Options { server: url.clone(), ..Options::default() })?;
-    eprintln!("Live view: {url}\nRendering a drive of {} stereo pairs", Drive::FRAMES);
+    output::note(format_args!("Live view: {url}\nRendering a drive of {} stereo pairs", Drive::FRAMES));
     let shots = simulated::drive(args.seed, WIDTH, HEIGHT);
 
     let driving = async {
         tell_story(&client, &shots, &args, out).await?;
         if args.keep_driving.unwrap_or_else(|| std::io::stdout().is_terminal()) {
-            eprintln!("\nThe robot keeps driving. Watch it at {url}, and stop with Ctrl-C.");
+            output::note(format_args!("\nThe robot keeps driving. Watch it at {url}, and stop with Ctrl-C."));
             let (mut camera, mut tick) = (client.stream(), tokio::time::interval(Duration::from_millis(200)));
             for shot in shots.iter().cycle() {
                 tick.tick().await;

@@ -92,7 +92,8 @@ pub fn run(args: Args, out: Output) -> anyhow::Result<()> {
         None => Drive::simulated(),
     };
 
-    drives.iter().filter_map(Drive::caveat).for_each(|caveat| eprintln!("{caveat}"));
+    drives.iter().flat_map(Drive::left_out).for_each(output::note);
+    drives.iter().filter_map(Drive::caveat).for_each(output::note);
     let progress = output::progress(plan.steps(&drives));
     let results = farfield_eval::evaluate(&drives, &plan, &|| progress.inc(1))?;
     drop(progress);
@@ -112,7 +113,10 @@ pub fn run(args: Args, out: Output) -> anyhow::Result<()> {
         }
     }
     written.map(|()| {
-        eprintln!("\nEach drive's figures, charts and worst frames are in {}", args.report.display())
+        output::note(format_args!(
+            "\nEach drive's figures, charts and worst frames are in {}",
+            args.report.display()
+        ))
     })
 }
 

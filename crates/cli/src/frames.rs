@@ -29,7 +29,7 @@ pub fn load(frames: &Frames, image: &Path) -> anyhow::Result<proto::Frame> {
         appearance: Some(appearance(frames, image)?),
         near_field,
         label_overrides,
-        ignore: files.ignore.map(picture).transpose()?,
+        ignore: files.ignore.map(mask).transpose()?,
         thresholds: camera.as_ref().map(|&CameraFile { ground_m, obstacle_m, widening_per_m, .. }| {
             proto::Thresholds { ground_m, obstacle_m, widening_per_m }
         }),
@@ -55,11 +55,15 @@ fn appearance(frames: &Frames, path: &Path) -> anyhow::Result<Appearance> {
     }))
 }
 
-/// The file goes as it is, which spares the radio.
+/// A PNG or JPEG goes as it is, which spares the radio.
 fn picture(path: &Path) -> anyhow::Result<Image> {
-    let data = std::fs::read(path).with_context(|| path.display().to_string())?;
+    let data = farfield_files::read_as_png_or_jpeg(path)?;
     let encoding = if codec::is_jpeg(&data) { Encoding::Jpeg } else { Encoding::Png };
     Ok(Image { encoding: encoding.into(), data: data.into(), ..Image::default() })
+}
+
+fn mask(path: &Path) -> anyhow::Result<Image> {
+    Ok(Image::raw(0, 0, Encoding::Png, codec::encode_grey_png(&farfield_files::read_mask(path)?)))
 }
 
 fn labels(frames: &Frames, path: &Path) -> anyhow::Result<Image> {

@@ -12,7 +12,7 @@ use crate::output::{self, Output};
 #[derive(clap::Args)]
 #[command(next_help_heading = "Frames (each PATH is a file, or a folder of files named like the images)")]
 pub struct Inputs {
-    /// PNG or JPEG files, .npy feature images, folders of them, or a drive's folder (with images/ in it)
+    /// Pictures, .npy feature images, folders of them, or a drive's folder (with images/ in it)
     #[arg(required = true, value_name = "IMAGES")]
     images: Vec<PathBuf>,
     /// Near-field labels: 0 unknown, 1 ground, 2 obstacle. With depth or stereo, they override it
@@ -24,10 +24,10 @@ pub struct Inputs {
     /// Use the labels only from this row down
     #[arg(long, value_name = "ROW")]
     near_top_row: Option<usize>,
-    /// Depth, as a grey PNG or .npy
+    /// Depth, as a grey picture or .npy
     #[arg(long, value_name = "PATH", group = "range")]
     depth: Option<PathBuf>,
-    /// Disparity, as a grey PNG or .npy
+    /// Disparity, as a grey picture or .npy
     #[arg(long, value_name = "PATH", group = "range")]
     disparity: Option<PathBuf>,
     /// The rectified right image
@@ -39,7 +39,7 @@ pub struct Inputs {
     /// Metres (depth) or pixels (disparity) for each unit of a sample, over the camera file's
     #[arg(long)]
     scale: Option<f32>,
-    /// A PNG that is not black on the robot's own body
+    /// A picture that is not black on the robot's own body
     #[arg(long, value_name = "PATH")]
     ignore: Option<PathBuf>,
     /// Names the extractor of .npy feature images
@@ -56,6 +56,7 @@ pub struct Frames {
 impl Inputs {
     pub fn open(self) -> anyhow::Result<Frames> {
         let mut drive = self.drive()?;
+        drive.left_out.iter().for_each(output::note);
         if self.depth.is_some() || self.disparity.is_some() || self.right.is_some() {
             (drive.depth, drive.disparity, drive.right) = (None, None, None);
         }
@@ -90,7 +91,7 @@ impl Inputs {
     }
 
     fn drive(&self) -> anyhow::Result<Drive> {
-        let mut images = Vec::new();
+        let (mut images, mut left_out) = (Vec::new(), Vec::new());
         for path in &self.images {
             if !path.metadata().with_context(|| path.display().to_string())?.is_dir() {
                 images.push(path.clone());
@@ -104,8 +105,9 @@ impl Inputs {
                         .context("expected a folder of images, or one drive's folder")?,
                 ),
             }
+            left_out.extend(farfield_files::left_out_of(path)?);
         }
-        Ok(Drive { images, ..Drive::default() })
+        Ok(Drive { images, left_out, ..Drive::default() })
     }
 }
 
@@ -126,12 +128,12 @@ impl Frames {
             images.all(|image| sender.blocking_send((image.clone(), frames::load(&self, image))).is_ok())
         });
         while let Some((image, frame)) = loaded.recv().await {
-            let name = image.display().to_string();
+            let name = farfield_files::printable(image.display());
             let error = match frame {
                 Err(error) => error,
                 Ok(frame) => match send(&image, frame).await {
                     Ok((mut value, text)) => {
-                        value["image"] = name.clone().into();
+                        value["image"] = image.display().to_string().into();
                         progress.inc(1);
                         progress.suspend(|| out.print(&value, format_args!("{name}: {text}")))?;
                         continue;
@@ -148,7 +150,7 @@ impl Frames {
             let (count, word) = if is_declined { (&mut declined, "skipped") } else { (&mut failed, "error") };
             *count += 1;
             progress.inc(1);
-            progress.suspend(|| eprintln!("{word}: {error:#}"));
+            progress.suspend(|| output::note(format_args!("{word}: {error:#}")));
         }
         reader.await?;
         ensure!(failed == 0, "{failed} of {total} frames failed");

@@ -1,5 +1,8 @@
 //! The `farfield` binary: arguments in, calls out.
 
+// Text goes through `output`, which keeps escape codes in names from the terminal.
+#![deny(clippy::print_stdout, clippy::print_stderr)]
+
 mod bench;
 mod classify;
 mod demo;
@@ -85,7 +88,7 @@ fn main() -> ExitCode {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) if error.is::<output::ReaderLeft>() => ExitCode::FAILURE,
         Err(error) => {
-            eprintln!("error: {error:#}");
+            output::note(format_args!("error: {error:#}"));
             ExitCode::FAILURE
         }
     }

@@ -1,10 +1,12 @@
 use std::fmt::Display;
 use std::io::Write;
 
+use farfield_files::printable;
 use indicatif::{ProgressBar, ProgressStyle};
 use serde::Serialize;
 
 /// Results go to standard output, as text or JSON. Progress and errors go to standard error.
+/// Names come from files and from other robots, so everything is made [`printable`] on its way out.
 #[derive(Clone, Copy)]
 pub struct Output {
     pub json: bool,
@@ -30,7 +32,8 @@ impl Output {
         if self.json {
             return values.iter().try_for_each(|value| self.print(value, ""));
         }
-        let rows: Vec<_> = [header.map(String::from)].into_iter().chain(values.iter().map(cells)).collect();
+        let body = values.iter().map(|value| cells(value).map(printable));
+        let rows: Vec<_> = [header.map(String::from)].into_iter().chain(body).collect();
         let widths: [_; N] =
             std::array::from_fn(|c| rows.iter().fold(0, |w, row| row[c].chars().count().max(w)));
         rows.iter().try_for_each(|row| {
@@ -42,10 +45,19 @@ impl Output {
 }
 
 pub fn line(text: impl Display) -> anyhow::Result<()> {
-    match writeln!(std::io::stdout(), "{text}") {
+    match writeln!(std::io::stdout(), "{}", printable_lines(text)) {
         Err(error) if error.kind() == std::io::ErrorKind::BrokenPipe => Err(ReaderLeft.into()),
         written => Ok(written?),
     }
+}
+
+/// A line for standard error. If that is closed, there is nobody to tell.
+pub fn note(text: impl Display) {
+    let _ = writeln!(std::io::stderr(), "{}", printable_lines(text));
+}
+
+fn printable_lines(text: impl Display) -> String {
+    text.to_string().split('\n').map(printable).collect::<Vec<_>>().join("\n")
 }
 
 pub fn progress(steps: usize) -> ProgressBar {

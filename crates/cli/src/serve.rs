@@ -8,7 +8,7 @@ use serde_json::json;
 use tokio::signal::unix::{SignalKind, signal};
 use tracing_subscriber::filter::{EnvFilter, LevelFilter};
 
-use crate::output::Output;
+use crate::output::{self, Output};
 
 #[derive(clap::Args)]
 pub struct Home {
@@ -108,14 +108,14 @@ pub fn secure(
     let first = !folder.exists()?;
     let token = folder.issue(&hosts, robot, grants.unwrap_or_else(Grants::teach_everywhere))?;
     let certificate = folder.certificate_path();
-    eprintln!(
+    output::note(format_args!(
         "Give the robot this token as FARFIELD_TOKEN, and a copy of {} as FARFIELD_CA.",
         certificate.display()
-    );
-    eprintln!(
+    ));
+    output::note(format_args!(
         "The token is not shown again.{}",
         if first { " Restart the server, if it is running." } else { "" }
-    );
+    ));
     out.print(&json!({"token": token, "certificate": certificate}), &token)
 }
 

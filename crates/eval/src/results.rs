@@ -85,8 +85,9 @@ impl Results {
     pub fn csv(&self) -> Vec<u8> {
         let mut writer = csv::Writer::from_writer(Vec::new());
         for mut row in self.rows() {
+            row.drive = farfield_files::printable(&row.drive);
             // A spreadsheet would run such a folder's name as a formula.
-            if row.drive.starts_with(['=', '+', '-', '@', '\t', '\r']) {
+            if row.drive.starts_with(['=', '+', '-', '@']) {
                 row.drive.insert(0, '\'');
             }
             writer.serialize(row).expect("rows are flat, and a Vec takes any write");

@@ -2,12 +2,12 @@ use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
-use crate::{ClassMap, Companions, FileError, frames_in, read_toml};
+use crate::{ClassMap, Companions, FileError, frames_in, left_out_of, read_toml};
 
 /// A recorded drive: a folder of images and whatever goes with them.
 ///
 /// ```text
-/// images/ or left/             the frames
+/// images/, left/ or rgb/       the frames
 /// labels/                      with classes.toml unless they are 0, 1 and 2
 /// depth/, disparity/, right/   with camera.toml, or camera/ holding a file for each frame
 /// ignore.png                   the robot's own body
@@ -16,6 +16,8 @@ use crate::{ClassMap, Companions, FileError, frames_in, read_toml};
 #[derive(Default)]
 pub struct Drive {
     pub images: Vec<PathBuf>,
+    /// Sentences that name what was left out of the images' folder.
+    pub left_out: Vec<String>,
     pub labels: Option<Companions>,
     pub depth: Option<Companions>,
     pub disparity: Option<Companions>,
@@ -37,7 +39,7 @@ pub struct Rows {
 }
 
 impl Drive {
-    /// `None` if the folder has no `images` or `left` folder. Names may be in any letter case.
+    /// `None` if the folder has no `images`, `left` or `rgb` folder. Names may be in any letter case.
     pub fn open(folder: &Path) -> Result<Option<Self>, FileError> {
         let entries = folder.read_dir().and_then(Iterator::collect::<Result<Vec<_>, _>>);
         let entries = entries.map_err(|error| FileError::new(folder, error))?;
@@ -47,9 +49,10 @@ impl Drive {
             names.iter().find_map(named).map(|entry| entry.path())
         };
         let companions = |names: &[&str]| find(names).as_deref().map(Companions::open).transpose();
-        let Some(images) = find(&["images", "left"]) else { return Ok(None) };
+        let Some(images) = find(&["images", "left", "rgb"]) else { return Ok(None) };
         Ok(Some(Self {
             images: frames_in(&images)?,
+            left_out: left_out_of(&images)?.into_iter().collect(),
             labels: companions(&["labels"])?,
             depth: companions(&["depth"])?,
             disparity: companions(&["disparity"])?,

@@ -1,15 +1,36 @@
-use std::collections::HashMap;
-use std::path::{Path, PathBuf};
+//! The frames in a folder, and the files in other folders that go with each.
 
-use crate::FileError;
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use image::ImageFormat;
+
+use crate::name::{FrameName, Stamp};
+use crate::{FileError, codec, printable};
+
+/// As in the TUM RGB-D benchmark's tools. It is less than the time between frames at 30 Hz.
+const MAX_STAMP_GAP: Duration = Duration::from_millis(20);
 
 pub fn has_extension(path: &Path, extension: &str) -> bool {
     path.extension().is_some_and(|found| found.eq_ignore_ascii_case(extension))
 }
 
-/// A folder's PNG, JPEG and `.npy` files, with `2` before `10`. Hidden files are left out.
+/// A folder's pictures and `.npy` files, in the order of their numbers. Hidden files are left out.
 pub fn frames_in(folder: &Path) -> Result<Vec<PathBuf>, FileError> {
-    files_in(folder, &["png", "jpg", "jpeg", "npy"])
+    files_in(folder, is_frame)
+}
+
+/// A sentence that names what [`frames_in`] leaves out, so that no frame goes missing unnoticed.
+pub fn left_out_of(folder: &Path) -> Result<Option<String>, FileError> {
+    const NAMED: usize = 5;
+    let others = listed(folder, |path| !is_frame(path))?;
+    let name = |path: &PathBuf| printable(path.file_name().unwrap_or_default().display());
+    let mut names: Vec<String> = others.iter().take(NAMED).map(name).collect();
+    names.extend((others.len() > NAMED).then(|| format!("and {} more", others.len() - NAMED)));
+    let (folder, names) = (printable(folder.display()), names.join(", "));
+    Ok((!others.is_empty())
+        .then(|| format!("{folder}: left out what Farfield cannot read as a frame: {names}")))
 }
 
 /// The folders in a folder, in the same order.
@@ -17,10 +38,14 @@ pub fn folders_in(folder: &Path) -> Result<Vec<PathBuf>, FileError> {
     listed(folder, |path| path.is_dir())
 }
 
-fn files_in(folder: &Path, extensions: &[&str]) -> Result<Vec<PathBuf>, FileError> {
-    let paths = listed(folder, |path| extensions.iter().any(|extension| has_extension(path, extension)))?;
+fn is_frame(path: &Path) -> bool {
+    has_extension(path, "npy") || ImageFormat::from_path(path).is_ok_and(|format| format.reading_enabled())
+}
+
+fn files_in(folder: &Path, wanted: impl Fn(&Path) -> bool) -> Result<Vec<PathBuf>, FileError> {
+    let paths = listed(folder, wanted)?;
     if paths.is_empty() {
-        return Err(FileError::new(folder, format!("holds no .{} files", extensions.join(" or ."))));
+        return Err(FileError::new(folder, format!("holds no {} or .npy files", codec::FORMATS)));
     }
     Ok(paths)
 }
@@ -32,31 +57,21 @@ fn listed(folder: &Path, wanted: impl Fn(&Path) -> bool) -> Result<Vec<PathBuf>,
         .map(|entry| entry.path())
         .filter(|path| wanted(path))
         .collect();
-    paths.sort_by(|a, b| natord::compare(&frame_name(a), &frame_name(b)).then_with(|| a.cmp(b)));
+    paths.sort_by_cached_key(|path| (FrameName::of(path), path.clone()));
     Ok(paths)
-}
-
-/// The stem without case or padding, so that `Frame_007.JPG` pairs with `frame_7.png`.
-fn frame_name(path: &Path) -> String {
-    let stem: Vec<char> =
-        path.file_stem().unwrap_or_default().to_string_lossy().to_lowercase().chars().collect();
-    let mut name = String::new();
-    for run in stem.chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit()) {
-        // Zeros after a point, as in the stamp 1700000000.05, are not padding.
-        let padding = if name.ends_with('.') { 0 } else { run.iter().take_while(|&&c| c == '0').count() };
-        name.extend(&run[padding.min(run.len() - 1)..]);
-    }
-    name
 }
 
 /// The labels, depth, right images or camera files that go with a drive's images.
 pub enum Companions {
     /// One file for every frame.
     File(PathBuf),
-    Folder {
-        folder: PathBuf,
-        by_name: HashMap<String, Vec<PathBuf>>,
-    },
+    Folder(CompanionFolder),
+}
+
+pub struct CompanionFolder {
+    path: PathBuf,
+    by_name: BTreeMap<FrameName, Vec<PathBuf>>,
+    by_stamp: BTreeMap<Stamp, Vec<PathBuf>>,
 }
 
 impl Companions {
@@ -64,43 +79,58 @@ impl Companions {
         if !path.metadata().map_err(|error| FileError::new(path, error))?.is_dir() {
             return Ok(Self::File(path.to_owned()));
         }
-        let mut by_name: HashMap<_, Vec<_>> = HashMap::new();
-        for file in files_in(path, &["png", "jpg", "jpeg", "npy", "toml"])? {
-            by_name.entry(frame_name(&file)).or_default().push(file);
+        let mut folder =
+            CompanionFolder { path: path.to_owned(), by_name: BTreeMap::new(), by_stamp: BTreeMap::new() };
+        for file in files_in(path, |file| is_frame(file) || has_extension(file, "toml"))? {
+            let name = FrameName::of(&file);
+            if let Some(stamp) = name.stamp() {
+                folder.by_stamp.entry(stamp).or_default().push(file.clone());
+            }
+            folder.by_name.entry(name).or_default().push(file);
         }
-        Ok(Self::Folder { folder: path.to_owned(), by_name })
+        Ok(Self::Folder(folder))
     }
 
-    /// The file of the same name as `image`. An error if there is none, or more than one.
+    /// The file of the same name as `image`, or else of nearly the same timestamp. An error if there
+    /// is none, or more than one.
     pub fn of(&self, image: &Path) -> Result<&Path, FileError> {
         match self {
             Self::File(file) => Ok(file),
-            Self::Folder { folder, by_name } => match by_name.get(&frame_name(image)).map(Vec::as_slice) {
-                Some([only]) => Ok(only),
-                Some([first, second, ..]) => Err(FileError::new(
-                    image,
-                    format!("both {} and {} match it", first.display(), second.display()),
-                )),
-                _ => Err(FileError::new(image, format!("{} holds no file of this name", folder.display()))),
-            },
+            Self::Folder(folder) => folder.find(image).map_err(|problem| FileError::new(image, problem)),
         }
     }
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn frames_are_ordered_and_paired_by_number() {
-        let folder = tempfile::tempdir().unwrap();
-        for name in ["10.PNG", "2.png", "000.png", "._2.png", "notes.txt"] {
-            std::fs::write(folder.path().join(name), "").unwrap();
+impl CompanionFolder {
+    fn find(&self, image: &Path) -> Result<&Path, String> {
+        let (name, folder) = (FrameName::of(image), self.path.display());
+        if let Some(files) = self.by_name.get(&name) {
+            return only(files);
         }
-        let expected = ["000.png", "2.png", "10.PNG"].map(|name| folder.path().join(name));
-        assert_eq!(frames_in(folder.path()).unwrap(), expected);
-        let companions = Companions::open(folder.path()).unwrap();
-        assert_eq!(companions.of(Path::new("images/0010.jpg")).unwrap(), expected[2]);
-        assert!(companions.of(Path::new("images/100.jpg")).unwrap_err().to_string().contains("100.jpg"));
+        let missing = || format!("{folder} holds no file of this name");
+        let (gap, files) = name.stamp().and_then(|stamp| self.nearest(&stamp)).ok_or_else(missing)?;
+        if gap > MAX_STAMP_GAP {
+            let nearest = files[0].file_name().unwrap_or_default().display();
+            return Err(format!(
+                "{folder} holds no file within {MAX_STAMP_GAP:?} of this timestamp: the nearest, {nearest}, is {gap:.0?} away"
+            ));
+        }
+        // A file that is named after another image belongs to that one.
+        let namesake = image.with_file_name(files[0].file_name().unwrap_or_default());
+        let namesake = namesake.with_extension(image.extension().unwrap_or_default());
+        if namesake.exists() { Err(missing()) } else { only(files) }
+    }
+
+    fn nearest(&self, stamp: &Stamp) -> Option<(Duration, &[PathBuf])> {
+        let neighbours = [self.by_stamp.range(..stamp).next_back(), self.by_stamp.range(stamp..).next()];
+        let gaps = neighbours.into_iter().flatten();
+        gaps.filter_map(|(other, files)| Some((stamp.gap_to(other)?, files.as_slice()))).min()
+    }
+}
+
+fn only(files: &[PathBuf]) -> Result<&Path, String> {
+    match files {
+        [first, second, ..] => Err(format!("both {} and {} match it", first.display(), second.display())),
+        _ => Ok(&files[0]),
     }
 }

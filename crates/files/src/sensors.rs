@@ -6,7 +6,8 @@ use farfield_terrain::Raster;
 use farfield_terrain::geometry::{Readings, Samples};
 
 use crate::{
-    Array, CameraFile, Companions, Drive, FileError, codec, has_extension, read_array, read_toml, read_with,
+    Array, CameraFile, Companions, Drive, FileError, has_extension, read_array, read_picture, read_toml,
+    require_unturned,
 };
 
 /// Pictures are left unread, since a client sends them as they are.
@@ -35,15 +36,20 @@ impl Drive {
             let scale = scale(|camera| camera.disparity_scale);
             Some((path, RangeFile::Disparity(readings(path, scale, "disparity_scale")?)))
         } else {
-            file(&self.right)?.map(|path| (path, RangeFile::Right))
+            file(&self.right)?
+                .map(|path| require_unturned(path).map(|()| (path, RangeFile::Right)))
+                .transpose()?
         };
+        if camera.is_some() {
+            require_unturned(image)?;
+        }
         Ok(SensorFiles { camera, range, labels: file(&self.labels)?, ignore: file(&self.ignore)? })
     }
 }
 
 fn readings(path: &Path, scale: Option<f32>, key: &str) -> Result<Readings<'static>, FileError> {
-    let samples = samples(path)?;
-    match scale.or(matches!(samples, Samples::F32(_)).then_some(1.0)) {
+    let (samples, integers) = samples(path)?;
+    match scale.or((!integers).then_some(1.0)) {
         Some(scale) if scale.is_normal() && scale > 0.0 => Ok(Readings { samples, scale, from_jpeg: false }),
         Some(scale) => {
             Err(FileError::new(path, format!("expected a positive --scale or {key}, but found {scale}")))
@@ -54,15 +60,20 @@ fn readings(path: &Path, scale: Option<f32>, key: &str) -> Result<Readings<'stat
     }
 }
 
-/// A grey PNG of 8 or 16 bits, or a two-dimensional `.npy` array.
-fn samples(path: &Path) -> Result<Samples<'static>, FileError> {
+/// A grey picture of 8 or 16 bits or a two-dimensional `.npy` array, and whether it holds integers.
+fn samples(path: &Path) -> Result<(Samples<'static>, bool), FileError> {
     if !has_extension(path, "npy") {
-        return read_with(path, codec::decode_samples).map(Samples::U16);
+        return read_picture(path, |picture| picture.samples()).map(|samples| (Samples::U16(samples), true));
     }
     let Array { width, height, depth, values, integers } = read_array(path)?;
     if depth != 1 {
         return Err(FileError::new(path, format!("expected one value for each pixel, but found {depth}")));
     }
     let samples = Raster::new(width, height, values);
-    Ok(if integers { Samples::U16(samples.map(|value| value as u16)) } else { Samples::F32(samples) })
+    // A negative integer, which is how OpenCV marks an unmatched pixel, becomes 0: no reading.
+    let is_narrow = integers && samples.pixels().iter().all(|&value| value <= u16::MAX.into());
+    Ok((
+        if is_narrow { Samples::U16(samples.map(|value| value as u16)) } else { Samples::F32(samples) },
+        integers,
+    ))
 }

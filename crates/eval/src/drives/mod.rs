@@ -76,9 +76,10 @@ impl Drive {
             .filter_map(|folder| open(folder).transpose())
             .collect::<Result<Vec<_>, FileError>>()?;
         match drives.is_empty() {
-            true => {
-                Err(FileError::new(folder, "neither it nor any folder in it holds an images or left folder"))
-            }
+            true => Err(FileError::new(
+                folder,
+                "neither it nor any folder in it holds an images, left or rgb folder",
+            )),
             false => Ok(drives),
         }
     }
@@ -104,6 +105,11 @@ impl Drive {
     pub fn caveat(&self) -> Option<String> {
         let caveat = "has no labels, so it is scored on the far end of its sensor's range, which is held out";
         (self.truth() == Truth::HeldOutRange).then(|| format!("{} {caveat}", self.name))
+    }
+
+    /// Sentences that name the files among its images that are not frames.
+    pub fn left_out(&self) -> &[String] {
+        if let Source::Recorded(drive) = &self.source { &drive.files.left_out } else { &[] }
     }
 
     pub(crate) fn truth(&self) -> Truth {

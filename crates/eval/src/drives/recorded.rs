@@ -11,7 +11,7 @@ use farfield_terrain::{Appearance, FeatureImage, Raster, UNKNOWN};
 use super::{Frame, Overrides, Truth, split};
 
 pub(super) struct Recorded {
-    files: files::Drive,
+    pub files: files::Drive,
     scale: Option<f32>,
     /// Of the first frame. A model meets only frames of its own kind, so all must match.
     kind: String,

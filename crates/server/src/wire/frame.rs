@@ -32,6 +32,9 @@ impl<'a> Frame<'a> {
                 format!("expected at most {MAX_NAME_BYTES} bytes, but found {}", sent.frame_name.len());
             return Err(Refusal::invalid("frame.frame_name", problem));
         }
+        if let (SentAppearance::Image(image), Some(_)) = (sent_appearance, &sent.camera) {
+            Field::new("frame.image", image, cpu)?.require_unturned()?;
+        }
         let (appearance, sensors) = match sent_appearance {
             // A file is decoded on one core, so the others take the rest.
             SentAppearance::Image(image) if is_file(image) => cpu.join(

@@ -49,6 +49,11 @@ impl<'a> Field<'a> {
         is_file(self.image) && codec::is_jpeg(&self.image.data)
     }
 
+    pub fn require_unturned(self) -> Result<(), Refusal> {
+        let checked = if is_file(self.image) { codec::require_unturned(&self.image.data) } else { Ok(()) };
+        checked.map_err(|error| self.bad("data", error))
+    }
+
     pub fn colour(self) -> Result<Raster<'a, Rgb>, Refusal> {
         let (range, matrix) = (YuvRange::Limited, YuvStandardMatrix::Bt601);
         match self.encoding {

@@ -38,7 +38,7 @@ pub fn decode(sent: &proto::Frame, cpu: Cpu) -> Result<Sensors<'_>, Refusal> {
         Some(NearField::Disparity(range)) => Some(Range::Disparity(readings(range, DISPARITY, cpu)?)),
         Some(NearField::Right(image)) => Some(match Field::new(RIGHT, image, cpu)? {
             field if field.encoding() == Encoding::Mono8 => Range::RightGrey(field.mono8()?),
-            field => Range::Right(field.colour()?),
+            field => Range::Right(field.require_unturned().and_then(|()| field.colour())?),
         }),
         Some(NearField::Labels(_)) | None => None,
     };
