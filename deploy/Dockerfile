@@ -18,6 +18,7 @@ ENV FARFIELD__LISTEN=0.0.0.0:50051 \
     FARFIELD_CA=/data/access/cert.pem
 VOLUME /data
 EXPOSE 50051
+# On loopback, FARFIELD_CA may be the node's own certificate, whoever issued it and for whatever name.
 HEALTHCHECK --interval=10s --timeout=5s --start-period=10s CMD ["farfield", "health"]
 ENTRYPOINT ["farfield"]
 CMD ["serve"]

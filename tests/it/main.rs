@@ -3,6 +3,7 @@
 mod access;
 mod bad_input;
 mod cameras;
+mod certificates;
 mod cli;
 mod cores;
 mod durability;

@@ -9,7 +9,7 @@ use tonic::{Response, Status};
 use tonic_health::pb::health_check_response::ServingStatus;
 use tonic_health::pb::{HealthCheckRequest, health_client::HealthClient};
 
-use crate::retry::Patience;
+use crate::retry::RetryPolicy;
 use crate::{Error, FrameStream, Options, Stub};
 
 const IMPORT_PIECE_BYTES: usize = 256 << 10;
@@ -89,7 +89,7 @@ impl Client {
     ) -> Result<u64, Error> {
         let mut pieces = self.retry(|| async { self.stub().export_models(request.clone()).await }).await?;
         let mut size = 0;
-        while let Some(piece) = Patience::new(&self.options).once(pieces.message()).await? {
+        while let Some(piece) = RetryPolicy::new(&self.options).once(pieces.message()).await? {
             file.write_all(&piece.data).await?;
             size += piece.data.len() as u64;
         }
@@ -114,7 +114,10 @@ impl Client {
                     return Ok::<_, Error>(());
                 }
                 let piece = ImportModelsRequest { data: data.freeze(), ..names.clone() };
-                if !Patience::new(&self.options).once(async { Ok(sender.send(piece).await.is_ok()) }).await? {
+                if !RetryPolicy::new(&self.options)
+                    .once(async { Ok(sender.send(piece).await.is_ok()) })
+                    .await?
+                {
                     return Ok(());
                 }
             }
@@ -125,16 +128,16 @@ impl Client {
         };
         drop(sender);
         let reply = async { if let Some(reply) = early { reply } else { call.await } };
-        Ok(Patience::new(&self.options).once(reply).await?.into_inner())
+        Ok(RetryPolicy::new(&self.options).once(reply).await?.into_inner())
     }
 
     async fn retry<T, Call>(&self, call: impl Fn() -> Call) -> Result<T, Error>
     where
         Call: Future<Output = Result<Response<T>, Status>>,
     {
-        let mut patience = Patience::new(&self.options);
+        let mut policy = RetryPolicy::new(&self.options);
         loop {
-            if let Some(reply) = patience.attempt(call()).await? {
+            if let Some(reply) = policy.attempt(call()).await? {
                 return Ok(reply.into_inner());
             }
         }

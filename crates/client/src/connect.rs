@@ -1,5 +1,6 @@
 use std::net::IpAddr;
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
 use farfield_proto::model_memory_client::ModelMemoryClient;
@@ -10,6 +11,7 @@ use tonic::transport::{Certificate, Channel, ClientTlsConfig, Endpoint};
 use tonic::{Request, Status};
 
 use crate::Error;
+use crate::loopback::PinningVerifier;
 
 /// Large frames and windows: with HTTP/2's defaults, a camera frame takes four times as long.
 const HTTP2_FRAME_BYTES: u32 = 1 << 20;
@@ -24,7 +26,8 @@ pub struct Options {
     /// `host:port`, `http://host:port` or `https://host:port`.
     pub server: String,
     pub token: Option<String>,
-    /// A PEM certificate to trust in place of the system's. Giving one turns TLS on.
+    /// A PEM certificate to trust in place of the system's. Giving one turns TLS on. On loopback it
+    /// may be the server's own, whatever name it was issued for.
     pub ca: Option<PathBuf>,
     /// For one call, with its retries.
     pub deadline: Duration,
@@ -81,13 +84,8 @@ impl Options {
             .keep_alive_timeout(2 * KEEPALIVE);
         let host = endpoint.uri().host().ok_or_else(bad_address)?.trim_matches(['[', ']']).to_owned();
         if tls {
-            let config = self.trust()?.domain_name(host);
-            endpoint =
-                endpoint.tls_config(config).map_err(|error| Error::Options(format!("TLS: {error:?}")))?;
-        } else if self.token.is_some()
-            && host != "localhost"
-            && !host.parse().is_ok_and(|ip: IpAddr| ip.is_loopback())
-        {
+            endpoint = self.with_tls(endpoint, &host)?;
+        } else if self.token.is_some() && !is_loopback(&host) {
             return Err(Error::Options(format!(
                 "a token is not sent to {host} in clear: give the server's certificate, or an https:// address"
             )));
@@ -95,14 +93,23 @@ impl Options {
         Ok(endpoint.connect_lazy())
     }
 
-    fn trust(&self) -> Result<ClientTlsConfig, Error> {
-        let Some(path) = &self.ca else { return Ok(ClientTlsConfig::new().with_native_roots()) };
+    fn with_tls(&self, endpoint: Endpoint, host: &str) -> Result<Endpoint, Error> {
+        let config = ClientTlsConfig::new().domain_name(host);
+        let unusable = |error| Error::Options(format!("TLS: {error:?}"));
+        let Some(path) = &self.ca else {
+            return endpoint.tls_config(config.with_native_roots()).map_err(unusable);
+        };
         let pem =
             std::fs::read(path).map_err(|error| Error::Options(format!("{}: {error}", path.display())))?;
         if !String::from_utf8_lossy(&pem).contains("BEGIN CERTIFICATE") {
             return Err(Error::Options(format!("{} holds no PEM certificate", path.display())));
         }
-        Ok(ClientTlsConfig::new().ca_certificate(Certificate::from_pem(pem)))
+        if !is_loopback(host) {
+            return endpoint.tls_config(config.ca_certificate(Certificate::from_pem(pem))).map_err(unusable);
+        }
+        let verifier = PinningVerifier::new(&pem)
+            .map_err(|error| Error::Options(format!("{}: {error}", path.display())))?;
+        endpoint.tls_config_with_verifier(config, Arc::new(verifier)).map_err(unusable)
     }
 
     pub(crate) fn stub(&self, channel: Channel) -> Result<Stub, Error> {
@@ -112,6 +119,10 @@ impl Options {
         header.iter_mut().for_each(|value| value.set_sensitive(true));
         Ok(ModelMemoryClient::with_interceptor(channel, Bearer(header)).max_decoding_message_size(usize::MAX))
     }
+}
+
+fn is_loopback(host: &str) -> bool {
+    host == "localhost" || host.parse().is_ok_and(|ip: IpAddr| ip.is_loopback())
 }
 
 /// Adds the token to each call.

@@ -1,5 +1,10 @@
 //! The Farfield client that a robot links.
 //!
+//! A [`Client`] has a method for each RPC, and [`Client::stream`] opens a [`FrameStream`] for one
+//! camera. [`Options`] say where the server is, and give its token and certificate. Each call has a
+//! deadline, within which a server that cannot be reached is tried again, so a robot's loop outlives
+//! a restart. The messages are in [`proto`]. No perception or storage code is linked.
+//!
 //! ```no_run
 //! use farfield_client::{Client, Options, proto};
 //!
@@ -19,6 +24,7 @@
 mod calls;
 mod connect;
 mod error;
+mod loopback;
 mod retry;
 mod stream;
 

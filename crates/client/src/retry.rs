@@ -9,13 +9,13 @@ const FIRST_PAUSE: Duration = Duration::from_millis(100);
 const LONGEST_PAUSE: Duration = Duration::from_secs(5);
 
 /// One call's deadline and backoff. Every RPC is safe to repeat, as models are named by content.
-pub(crate) struct Patience<'a> {
+pub(crate) struct RetryPolicy<'a> {
     options: &'a Options,
     started: Instant,
     pause: Duration,
 }
 
-impl<'a> Patience<'a> {
+impl<'a> RetryPolicy<'a> {
     pub fn new(options: &'a Options) -> Self {
         Self { options, started: Instant::now(), pause: FIRST_PAUSE }
     }

@@ -3,7 +3,7 @@ use tokio::sync::mpsc;
 use tokio_stream::wrappers::ReceiverStream;
 use tonic::{Status, Streaming};
 
-use crate::retry::Patience;
+use crate::retry::RetryPolicy;
 use crate::{Client, Error};
 
 /// One camera's stream: a frame in, its reply out. It reopens itself when the link breaks.
@@ -26,11 +26,11 @@ impl FrameStream {
 
     /// A bad frame gives [`Error::Refused`], and the stream goes on.
     pub async fn classify(&mut self, request: ClassifyRequest) -> Result<ClassifyResponse, Error> {
-        let mut patience = Patience::new(&self.client.options);
+        let mut policy = RetryPolicy::new(&self.client.options);
         loop {
             // The link is given back only with a reply, so a late reply never meets the next frame.
             let exchange = exchange(&self.client, self.link.take(), request.clone());
-            if let Some((link, mut reply)) = patience.attempt(exchange).await? {
+            if let Some((link, mut reply)) = policy.attempt(exchange).await? {
                 self.link = Some(link);
                 return match reply.error.take() {
                     Some(error) => Err(Error::Refused { code: error.code.into(), message: error.message }),
