@@ -9,6 +9,7 @@ mod cores;
 mod durability;
 mod encodings;
 mod fleet;
+mod golden;
 mod lifecycle;
 mod memory;
 mod names;

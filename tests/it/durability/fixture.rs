@@ -6,7 +6,7 @@ use std::process::Command;
 
 use farfield_proto::*;
 use farfield_tests::scenes::{Track, lesson, question};
-use farfield_tests::{Launch, Server};
+use farfield_tests::{Launch, Server, golden};
 
 use super::{feature_frame, problems, run};
 
@@ -45,14 +45,16 @@ async fn contents(server: &Server) -> String {
 async fn assert_whole(server: &Server) {
     assert_eq!(contents(server).await, fs::read_to_string(fixture("contents.txt")).unwrap());
     assert_eq!(problems(server).await, "");
-    for (method, frame) in cases() {
-        let request = ClassifyRequest { memory: MEMORY.into(), method: method.into(), ..question(frame) };
-        let reply = server.client().classify(request).await.unwrap();
-        assert!(
-            !reply.models.is_empty() && reply.ground.unwrap().data.iter().any(|&value| value > 0),
-            "{method:?}"
-        );
+    let mut lines = Vec::new();
+    for (n, (method, frame)) in cases().enumerate() {
+        // With no near field, the stored model alone decides.
+        for (name, frame) in [("blind", Frame { near_field: None, ..frame.clone() }), ("labelled", frame)] {
+            let request = ClassifyRequest { memory: MEMORY.into(), method: method.into(), ..question(frame) };
+            let reply = server.client().classify(request).await.unwrap();
+            lines.push(golden::line(&format!("{} {n} {name}", method.as_str_name()), &reply));
+        }
     }
+    golden::assert_recorded("format-1.txt", &lines);
 }
 
 #[tokio::test]
