@@ -2,12 +2,12 @@
 
 use std::time::{Duration, Instant};
 
+use farfield_parallel::Cpu;
 use farfield_proto::frame::{Appearance, NearField};
 use farfield_proto::{ClassifyRequest, Frame, GetFleetStatusResponse, Learning, Method};
 use farfield_sim::{Drive, Shot};
 use farfield_store::{Change, Store, Teacher};
-use farfield_terrain::pipeline::Learned;
-use farfield_terrain::{Cpu, Known, MethodName, MethodParams, Methods, Scene};
+use farfield_terrain::{Known, Learned, MethodName, MethodParams, Methods, Scene};
 use farfield_tests::scenes::{mono8, rgb8};
 use farfield_tests::{Launch, Server, median, wait_until};
 
@@ -88,7 +88,7 @@ fn learn(name: MethodName, shots: &[Shot]) -> Vec<Learned> {
     let methods = Methods::new(MethodParams::default()).unwrap();
     let train = |shot: &Shot| {
         let (appearance, labels) =
-            (farfield_terrain::Appearance::Colour(shot.left.borrowed()), shot.near_truth());
+            (farfield_raster::Appearance::Colour(shot.left.borrowed()), shot.near_truth());
         methods
             .get(name)
             .train(&Scene { appearance: &appearance, labels: Some(&labels), horizon: None }, Cpu::best())

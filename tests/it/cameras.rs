@@ -7,8 +7,8 @@ mod grid;
 use farfield_client::Client;
 use farfield_proto::frame::{Appearance, NearField};
 use farfield_proto::*;
+use farfield_raster::Raster;
 use farfield_sim::{Material, Rig, Shot, Thing, World};
-use farfield_terrain::Raster;
 use farfield_tests::scenes::rgb8;
 use farfield_tests::shots::{camera, depth_frame, frame, range, stereo_frame};
 

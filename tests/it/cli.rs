@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use farfield_files::{ClassMap, codec};
-use farfield_terrain::{GROUND, OBSTACLE};
+use farfield_raster::{GROUND, OBSTACLE};
 use farfield_tests::scenes::Track;
 use farfield_tests::{Server, farfield, stdout_of};
 use serde_json::Value;

@@ -7,6 +7,7 @@ use std::collections::BTreeSet;
 use std::process::Command;
 use std::time::Duration;
 
+use disk::Disk;
 use farfield_client::Client;
 use farfield_proto::frame::{Appearance, NearField};
 use farfield_proto::*;
@@ -17,7 +18,6 @@ use tokio::task::JoinSet;
 use tonic::Code;
 
 use crate::assert_refused;
-use disk::Disk;
 
 type Ids = BTreeSet<String>;
 

@@ -3,7 +3,7 @@
 use farfield_files::codec;
 use farfield_proto::frame::{Appearance, NearField};
 use farfield_proto::*;
-use farfield_terrain::Rgb;
+use farfield_raster::Rgb;
 use farfield_tests::Server;
 use farfield_tests::scenes::{Track, called_ground, lesson, mono8, question, rgb8};
 

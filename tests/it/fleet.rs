@@ -10,11 +10,11 @@ use std::time::{Duration, Instant};
 use farfield_proto::{DeleteModelsRequest, GetFleetStatusResponse};
 use farfield_tests::scenes::{Track, lesson, question};
 use farfield_tests::{Launch, Server, wait_until};
+use nats::{Nats, free_port};
 use tonic::Code;
 
 use crate::assert_refused;
 use crate::durability::{held, teach};
-use nats::{Nats, free_port};
 
 fn node(url: &str) -> Launch {
     Launch::default().args(&["--fleet", url])

@@ -3,7 +3,7 @@
 use farfield_proto::frame::{Appearance, NearField};
 use farfield_proto::lesson::Result as Taught;
 use farfield_proto::*;
-use farfield_terrain::{GROUND, Raster};
+use farfield_raster::{GROUND, Raster};
 use farfield_tests::scenes::{Track, called_ground, lesson, mono8, question};
 use farfield_tests::{Launch, Server};
 use tonic::Code;

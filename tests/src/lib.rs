@@ -1,7 +1,7 @@
 //! What the tests in `it` share: the real binary as a child process, and frames to send it.
 
-mod process;
 pub mod golden;
+mod process;
 pub mod scenes;
 pub mod shots;
 

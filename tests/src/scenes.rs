@@ -2,7 +2,7 @@
 
 use farfield_proto::frame::{Appearance, NearField};
 use farfield_proto::{ClassifyRequest, ClassifyResponse, Frame, Image, Learning, Method, TrainModelRequest};
-use farfield_terrain::{GROUND, OBSTACLE, Raster, Rgb, UNKNOWN};
+use farfield_raster::{GROUND, OBSTACLE, Raster, Rgb, UNKNOWN};
 
 pub struct Track {
     pub image: Raster<'static, Rgb>,

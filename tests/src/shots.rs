@@ -2,20 +2,14 @@
 
 use farfield_proto::frame::{Appearance, NearField};
 use farfield_proto::{Camera, Encoding, FeatureImage, Frame, Image, RangeImage};
+use farfield_raster::Raster;
 use farfield_sim::Shot;
-use farfield_terrain::Raster;
 
 use crate::scenes::rgb8;
 
+/// The intrinsics alone.
 pub fn camera(shot: &Shot) -> Camera {
-    Camera {
-        focal_x_px: shot.camera.focal_x_px,
-        focal_y_px: shot.camera.focal_y_px,
-        centre_x_px: shot.camera.centre_x_px,
-        centre_y_px: shot.camera.centre_y_px,
-        baseline_m: shot.camera.baseline_m,
-        ..Camera::default()
-    }
+    Camera { near_range_m: 0.0, mounting: None, ..shot.camera.into() }
 }
 
 pub fn frame(shot: &Shot, near_field: NearField) -> Frame {

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, bail, ensure};
 use farfield_client::proto;
 use farfield_files::codec;
-use farfield_terrain::{Confidence, Raster, picture};
+use farfield_raster::{Confidence, Raster, picture};
 use serde_json::json;
 use tokio::task::JoinHandle;
 

@@ -7,9 +7,9 @@ use std::time::Duration;
 use anyhow::Context;
 use farfield_client::{Client, FrameStream, Options, proto};
 use farfield_files::codec;
+use farfield_raster::{GROUND, OBSTACLE, Raster, Rgb, picture};
 use farfield_server::{Server, Settings};
 use farfield_sim::{Drive, Shot};
-use farfield_terrain::{GROUND, OBSTACLE, Raster, Rgb, picture};
 
 use crate::classify::{confidence, plane, write_pictures};
 use crate::output::{self, Output};
@@ -194,7 +194,7 @@ fn draw_story(rows: &[(&Shot, &proto::ClassifyResponse)]) -> anyhow::Result<Rast
         let grid = reply.cost_grid.as_ref().context("the reply lacks its cost grid")?;
         let panels = [
             picture::overlay(&shot.left, picture::labels(&plane(&reply.near_labels)?)),
-            picture::confidence_over(&shot.left, &confidence(reply)?, farfield_terrain::Cpu::best()),
+            picture::confidence_over(&shot.left, &confidence(reply)?, farfield_parallel::Cpu::best()),
             picture::cost_grid(bytemuck::cast_slice(&grid.data), grid.width as usize)
                 .resized(grid_width, HEIGHT),
         ];

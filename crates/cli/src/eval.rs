@@ -60,6 +60,9 @@ enum Compare {
     Paper,
     /// The papers' other ways to select and combine, sparse models, and every path distance
     Alternatives,
+    /// The default method without each of its parts, and under hard conditions
+    Ablations,
+    /// All but the ablations
     All,
 }
 
@@ -73,11 +76,12 @@ enum Visits {
 pub fn run(args: Args, out: Output) -> anyhow::Result<()> {
     // Now, and not after minutes of work.
     [&args.report].into_iter().chain(&args.csv).try_for_each(|path| require_place(path))?;
-    let Settings { k, methods, geometry, .. } = Settings::load(args.config.as_deref(), Flags::default())?;
+    let engine = Settings::load(args.config.as_deref(), Flags::default())?.engine();
     let suites = args.compare.iter().flat_map(|compare| match compare {
         Compare::Methods => vec![Suite::Methods],
         Compare::Paper => vec![Suite::Paper],
         Compare::Alternatives => vec![Suite::Alternatives],
+        Compare::Ablations => vec![Suite::Ablations],
         Compare::All => vec![Suite::Methods, Suite::Paper, Suite::Alternatives],
     });
     let visits = match args.visit {
@@ -85,7 +89,7 @@ pub fn run(args: Args, out: Output) -> anyhow::Result<()> {
         Visits::Second => vec![Visit::Second],
         Visits::Both => vec![Visit::First, Visit::Second],
     };
-    let plan = Plan { suites: suites.collect(), visits, runs: args.runs, k, methods, geometry };
+    let plan = Plan { suites: suites.collect(), visits, runs: args.runs, engine };
     let Files { labels, classes, near_top_row, far_top_row, scale } = args.files;
     let drives = match &args.dir {
         Some(dir) => Drive::all_in(dir, &Overrides { labels, classes, near_top_row, far_top_row, scale })?,

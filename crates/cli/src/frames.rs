@@ -5,9 +5,9 @@ use std::path::Path;
 use anyhow::{Context, ensure};
 use farfield_client::proto::frame::{Appearance, NearField};
 use farfield_client::proto::{self, Encoding, Image};
-use farfield_files::{CameraFile, RangeFile, codec};
-use farfield_terrain::UNKNOWN;
-use farfield_terrain::geometry::{Readings, Samples};
+use farfield_files::{RangeFile, codec};
+use farfield_geometry::{Readings, Samples};
+use farfield_raster::UNKNOWN;
 
 use crate::inputs::Frames;
 
@@ -30,10 +30,8 @@ pub fn load(frames: &Frames, image: &Path) -> anyhow::Result<proto::Frame> {
         near_field,
         label_overrides,
         ignore: files.ignore.map(mask).transpose()?,
-        thresholds: camera.as_ref().map(|&CameraFile { ground_m, obstacle_m, widening_per_m, .. }| {
-            proto::Thresholds { ground_m, obstacle_m, widening_per_m }
-        }),
-        camera: camera.as_ref().map(camera_message),
+        thresholds: camera.as_ref().map(|file| file.thresholds().into()),
+        camera: camera.as_ref().map(|file| file.camera().into()),
         ..proto::Frame::default()
     })
 }
@@ -83,27 +81,6 @@ fn range(readings: &Readings) -> proto::RangeImage {
     proto::RangeImage { image: Some(image), scale: readings.scale }
 }
 
-pub fn raw<T: bytemuck::Pod>(raster: &farfield_terrain::Raster<T>, encoding: Encoding) -> Image {
+pub fn raw<T: bytemuck::Pod>(raster: &farfield_raster::Raster<T>, encoding: Encoding) -> Image {
     Image::raw(raster.width(), raster.height(), encoding, bytemuck::cast_slice(raster.pixels()).to_vec())
-}
-
-fn camera_message(file: &CameraFile) -> proto::Camera {
-    proto::Camera {
-        focal_x_px: file.focal_x_px,
-        focal_y_px: file.focal_y_px,
-        centre_x_px: file.centre_x_px,
-        centre_y_px: file.centre_y_px,
-        baseline_m: file.baseline_m.unwrap_or_default(),
-        near_range_m: file.near_range_m.unwrap_or_default(),
-        width_px: file.width_px.unwrap_or_default(),
-        height_px: file.height_px.unwrap_or_default(),
-        mounting: file.mounting.map(|mounting| proto::Mounting {
-            height_m: mounting.height_m,
-            pitch_deg: mounting.pitch_deg,
-            roll_deg: mounting.roll_deg,
-            yaw_deg: mounting.yaw_deg,
-            forward_m: mounting.forward_m,
-            left_m: mounting.left_m,
-        }),
-    }
 }

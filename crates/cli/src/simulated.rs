@@ -26,19 +26,10 @@ pub fn frame(shot: &Shot, sensor: Sensor) -> proto::Frame {
         }
         Sensor::Stereo => NearField::Right(raw(&shot.right, Encoding::Rgb8)),
     };
-    let camera = proto::Camera {
-        focal_x_px: shot.camera.focal_x_px,
-        focal_y_px: shot.camera.focal_y_px,
-        centre_x_px: shot.camera.centre_x_px,
-        centre_y_px: shot.camera.centre_y_px,
-        baseline_m: shot.camera.baseline_m,
-        near_range_m: shot.camera.near_range_m.unwrap_or_default(),
-        ..proto::Camera::default()
-    };
     proto::Frame {
         appearance: Some(Appearance::Image(raw(&shot.left, Encoding::Rgb8))),
         near_field: Some(near_field),
-        camera: Some(camera),
+        camera: Some(shot.camera.into()),
         ..proto::Frame::default()
     }
 }

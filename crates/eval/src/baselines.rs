@@ -1,14 +1,16 @@
 //! The baselines that are not a rule over the paper's models.
 
+use farfield_engine::Observation;
+use farfield_parallel::Cpu;
+use farfield_raster::{Appearance, Confidence, GROUND, OBSTACLE, Raster};
 use farfield_terrain::paper::Paper;
 use farfield_terrain::samples::{Labelled, labels_on_grid, read_features};
-use farfield_terrain::{Appearance, Confidence, Cpu, GROUND, OBSTACLE, Observation, Raster};
 use linfa::Dataset;
 use linfa::traits::Fit;
 use linfa_svm::Svm;
 use ndarray::{Array1, Array2, Axis};
 
-use crate::drives::Frame;
+use crate::drives::LabelledFrame;
 
 const EXAMPLES_PER_CLASS: usize = 100;
 const MIN_EXAMPLES_PER_CLASS: usize = 16;
@@ -16,7 +18,7 @@ const MIN_EXAMPLES_PER_CLASS: usize = 16;
 const GRID_POINTS: usize = 6000;
 
 /// Obstacles above the middle of the far field's rows and ground below, whatever the image shows.
-pub(crate) fn by_image_row(frame: &Frame) -> Confidence {
+pub(crate) fn by_image_row(frame: &LabelledFrame) -> Confidence {
     let (width, height) = frame.truth.size();
     let middle = frame.far_rows.start.midpoint(frame.far_rows.end);
     let side = |below: bool| Raster::from_fn(width, height, |_, y| 255 * u8::from((y >= middle) == below));
@@ -35,7 +37,7 @@ pub(crate) struct GaussianSvm {
 
 impl GaussianSvm {
     pub fn fit(paper: &Paper, observation: &Observation, seed: u64) -> Option<Self> {
-        let labels = observation.near.labels.as_ref().filter(|_| observation.near.unteachable.is_none())?;
+        let labels = observation.near.labels.as_ref().filter(|_| observation.unteachable.is_none())?;
         let near = Labelled::new(labels_on_grid(labels, observation.appearance.size(), Cpu::best()));
         let per_class = near.count(GROUND).min(near.count(OBSTACLE)).min(EXAMPLES_PER_CLASS);
         if per_class < MIN_EXAMPLES_PER_CLASS {

@@ -1,13 +1,24 @@
-//! Replays drives through the pipeline that the server runs, and compares methods on them.
+//! Replays drives through the engine that the server runs, and compares methods on them.
+//!
+//! ```no_run
+//! use farfield_eval::{Drive, Plan, Suite, Visit, evaluate};
+//!
+//! let plan = Plan { suites: vec![Suite::Methods], visits: vec![Visit::First], runs: 1, engine: Default::default() };
+//! for row in evaluate(&Drive::simulated(), &plan, &|| ())?.rows() {
+//!     println!("{}: {:?}% error on {}", row.method, row.far_error, row.drive);
+//! }
+//! # Ok::<(), farfield_eval::Error>(())
+//! ```
 
+mod ablations;
 mod baselines;
-mod contender;
 mod drives;
 mod plan;
 mod replay;
 mod report;
 mod results;
 mod tally;
+mod under_test;
 mod worst;
 
 pub use drives::{Drive, Overrides};
@@ -19,8 +30,8 @@ pub use results::{OVERALL, Results, Row};
 pub enum Error {
     #[error(transparent)]
     File(#[from] farfield_files::FileError),
-    #[error("{0}")]
-    Settings(String),
+    #[error(transparent)]
+    Settings(#[from] farfield_check::Invalid),
     #[error("{0}: no frame has any ground or obstacle in its far field, so there is nothing to score")]
     NothingToScore(String),
 }

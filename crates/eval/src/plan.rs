@@ -1,11 +1,12 @@
 //! What is compared: every method, baseline and rule is one line of a table.
 
+use farfield_terrain::MethodName;
 use farfield_terrain::paper::{Combination, Rules};
 use farfield_terrain::path::Distance;
-use farfield_terrain::{MethodName, MethodParams, geometry};
 use serde::Serialize;
 
 use crate::Drive;
+use crate::ablations::{self, Ablation};
 
 /// The values of K in the paper's Figure 2.
 pub(crate) const PAPER_KS: [usize; 7] = [1, 5, 10, 20, 40, 60, 80];
@@ -19,9 +20,7 @@ pub struct Plan {
     /// Run 0 draws the samples that the server draws.
     pub runs: u64,
     /// The server's settings.
-    pub k: usize,
-    pub methods: MethodParams,
-    pub geometry: geometry::Params,
+    pub engine: farfield_engine::Settings,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -33,6 +32,8 @@ pub enum Suite {
     Paper,
     /// The papers' other rules of selection and combination, sparse models, and each path distance.
     Alternatives,
+    /// The default method with one part taken away, or under a hard condition.
+    Ablations,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -61,7 +62,8 @@ pub(crate) enum Kind {
         kept_weights: usize,
     },
     /// The run's one memory of a model of every frame, under these rules.
-    Shelf(Pick, Rules, Prior),
+    Shared(Pick, Rules, Prior),
+    Ablation(Ablation),
     GaussianSvm,
     ImageRow,
 }
@@ -85,11 +87,11 @@ pub(crate) enum Prior {
 
 impl Kind {
     pub fn plain(pick: Pick) -> Self {
-        Self::Shelf(pick, Rules::default(), Prior::Equal)
+        Self::Shared(pick, Rules::default(), Prior::Equal)
     }
 
     pub fn combined(pick: Pick, combination: Combination) -> Self {
-        Self::Shelf(pick, Rules { combination, ..Rules::default() }, Prior::Equal)
+        Self::Shared(pick, Rules { combination, ..Rules::default() }, Prior::Equal)
     }
 
     pub fn svm_per_image() -> Self {
@@ -104,7 +106,10 @@ impl Kind {
     pub fn is_seeded(&self) -> bool {
         !matches!(
             self,
-            Self::Served(MethodName::Adaptive | MethodName::Path) | Self::Path(_) | Self::ImageRow
+            Self::Served(MethodName::Adaptive | MethodName::Path)
+                | Self::Path(_)
+                | Self::Ablation(_)
+                | Self::ImageRow
         )
     }
 }
@@ -118,7 +123,7 @@ impl Plan {
 
     pub(crate) fn entries(&self) -> Vec<Entry> {
         let mut entries = Vec::new();
-        for suite in [Suite::Methods, Suite::Paper, Suite::Alternatives] {
+        for suite in [Suite::Methods, Suite::Paper, Suite::Alternatives, Suite::Ablations] {
             if self.suites.contains(&suite) {
                 entries.extend(suite.table().into_iter().map(|(name, kind)| Entry { suite, name, kind }));
             }
@@ -130,9 +135,9 @@ impl Plan {
 impl Suite {
     fn table(self) -> Vec<(String, Kind)> {
         let best = Pick::Best(PAPER_K);
-        let weighted = |prior| Kind::Shelf(best, Rules::default(), prior);
+        let weighted = |prior| Kind::Shared(best, Rules::default(), prior);
         let above = |min| {
-            Kind::Shelf(Pick::Best(usize::MAX), Rules { min_score: min, ..Rules::default() }, Prior::Equal)
+            Kind::Shared(Pick::Best(usize::MAX), Rules { min_score: min, ..Rules::default() }, Prior::Equal)
         };
         let mut table = Vec::new();
         let mut add = |name: &str, kind| table.push((name.to_owned(), kind));
@@ -143,6 +148,9 @@ impl Suite {
                 add("Path method", Kind::Served(MethodName::Path));
                 add("Gaussian SVM per image", Kind::GaussianSvm);
                 add("Image row alone", Kind::ImageRow);
+            }
+            Self::Ablations => {
+                ablations::table().for_each(|(name, ablation)| add(&name, Kind::Ablation(ablation)))
             }
             Self::Paper => {
                 add("One SVM per image", Kind::svm_per_image());

@@ -1,14 +1,16 @@
-//! One drive through every contender. Each frame is read once a visit, and then let go.
+//! One drive through every method. Each frame is read once a visit, and then let go.
 
 use std::time::Instant;
 
-use farfield_terrain::{Confidence, Cpu, Observation};
+use farfield_engine::Engine;
+use farfield_parallel::Cpu;
+use farfield_raster::Confidence;
 use rayon::prelude::*;
 
-use crate::contender::{Contender, Moment, Run};
-use crate::drives::{Frame, Truth};
+use crate::drives::{LabelledFrame, Truth};
 use crate::plan::{Entry, Kind};
 use crate::tally::Tally;
+use crate::under_test::{MethodUnderTest, ObservedFrame, Run};
 use crate::worst::Worst;
 use crate::{Drive, Error, Plan, Visit};
 
@@ -33,7 +35,7 @@ pub(crate) struct Scores {
 struct Lane {
     entry: usize,
     run: usize,
-    contender: Contender,
+    method: MethodUnderTest,
 }
 
 pub(crate) fn replay(
@@ -43,21 +45,24 @@ pub(crate) fn replay(
     on_frame: &(dyn Fn() + Sync),
 ) -> Result<Replayed, Error> {
     let mut runs = (0..plan.runs).map(|seed| Run::new(plan, seed)).collect::<Result<Vec<_>, _>>()?;
-    let has_shelf = entries.iter().any(|entry| matches!(entry.kind, Kind::Shelf(..)));
-    let stage = |visit| plan.visits.contains(&visit).then(|| Stage::new(visit, plan, entries));
+    let engine = Engine::new(plan.engine.clone())?;
+    let shares_models = entries.iter().any(|entry| matches!(entry.kind, Kind::Shared(..)));
+    let stage = |visit| plan.visits.contains(&visit).then(|| VisitInProgress::new(visit, plan, entries));
     let (mut first, mut second) = (stage(Visit::First), stage(Visit::Second));
 
-    for_each_moment(drive, plan, on_frame, |moment, survey_s| {
-        if has_shelf {
-            runs.par_iter_mut().for_each(|run| run.learn(moment));
+    for_each_observed(drive, &engine, on_frame, |observed, geometry_s| {
+        if shares_models {
+            runs.par_iter_mut().for_each(|run| run.learn(observed));
         }
         if let Some(second) = &mut second {
-            second.lanes.par_iter_mut().for_each(|lane| lane.contender.prebuild(&runs[lane.run], moment));
+            second.lanes.par_iter_mut().for_each(|lane| lane.method.prebuild(&runs[lane.run], observed));
         }
-        first.iter_mut().for_each(|first| first.score(&runs, moment, survey_s));
+        first.iter_mut().for_each(|first| first.score(&runs, observed, geometry_s));
     })?;
     if let Some(second) = &mut second {
-        for_each_moment(drive, plan, on_frame, |moment, survey_s| second.score(&runs, moment, survey_s))?;
+        for_each_observed(drive, &engine, on_frame, |observed, geometry_s| {
+            second.score(&runs, observed, geometry_s)
+        })?;
     }
 
     let visits: Vec<Scores> = [first, second].into_iter().flatten().map(|stage| stage.scores).collect();
@@ -72,21 +77,20 @@ pub(crate) fn replay(
 }
 
 /// `visit` also gets the seconds that labelling the near field took.
-fn for_each_moment(
+fn for_each_observed(
     drive: &Drive,
-    plan: &Plan,
+    engine: &Engine,
     on_frame: &(dyn Fn() + Sync),
-    mut visit: impl FnMut(&Moment, f64),
+    mut visit: impl FnMut(&ObservedFrame, f64),
 ) -> Result<(), Error> {
     let indices: Vec<usize> = (0..drive.frames()).collect();
     for batch in indices.chunks(rayon::current_num_threads()) {
-        let frames: Vec<Result<Frame, _>> =
-            batch.par_iter().map(|&index| drive.frame(index, &plan.geometry)).collect();
+        let frames: Vec<Result<LabelledFrame, _>> =
+            batch.par_iter().map(|&index| drive.frame(index, engine)).collect();
         for (&index, frame) in batch.iter().zip(frames) {
             let (frame, start) = (frame?, Instant::now());
-            let observation =
-                Observation::new(&frame.appearance, &frame.sensors, &plan.geometry, Cpu::best());
-            visit(&Moment { index, frame: &frame, observation }, start.elapsed().as_secs_f64());
+            let observation = engine.observe(&frame.frame, Cpu::best());
+            visit(&ObservedFrame { index, frame: &frame, observation }, start.elapsed().as_secs_f64());
             on_frame();
         }
     }
@@ -94,12 +98,12 @@ fn for_each_moment(
 }
 
 /// A visit in progress.
-struct Stage {
+struct VisitInProgress {
     lanes: Vec<Lane>,
     scores: Scores,
 }
 
-impl Stage {
+impl VisitInProgress {
     fn new(visit: Visit, plan: &Plan, entries: &[Entry]) -> Self {
         let (mut lanes, mut by_run) = (Vec::new(), Vec::new());
         for (entry, Entry { kind, .. }) in entries.iter().enumerate() {
@@ -107,7 +111,7 @@ impl Stage {
             lanes.extend((0..runs).map(|run| Lane {
                 entry,
                 run,
-                contender: Contender::new(kind.clone(), plan),
+                method: MethodUnderTest::new(kind.clone()),
             }));
             by_run.push(vec![Tally::default(); runs]);
         }
@@ -115,17 +119,25 @@ impl Stage {
         Self { lanes, scores: Scores { visit, by_run, by_frame, worst: Worst::new(entries) } }
     }
 
-    fn score(&mut self, runs: &[Run], moment: &Moment, survey_s: f64) {
+    fn score(&mut self, runs: &[Run], observed: &ObservedFrame, geometry_s: f64) {
         let Scores { visit, by_run, by_frame, worst } = &mut self.scores;
-        let (width, height) = moment.frame.truth.size();
+        let (width, height) = observed.frame.truth.size();
         let answer = |lane: &mut Lane| {
+            let (ObservedFrame { index, frame, observation }, engine) = (observed, &runs[lane.run].engine);
+            let altered = lane.method.condition().alter(*index, frame, observation, engine);
+            let altered = altered.as_ref().map(|frame| ObservedFrame {
+                index: *index,
+                frame,
+                observation: engine.observe(&frame.frame, Cpu::best()),
+            });
+            let observed = altered.as_ref().unwrap_or(observed);
             let (Confidence { ground, obstacle }, took) =
-                lane.contender.answer(&runs[lane.run], moment, *visit);
+                lane.method.answer(&runs[lane.run], observed, *visit);
             let confidence = Confidence {
                 ground: ground.resized(width, height),
                 obstacle: obstacle.resized(width, height),
             };
-            let tally = Tally::of(&confidence, moment.frame, survey_s + took.as_secs_f64());
+            let tally = Tally::of(&confidence, observed.frame, geometry_s + took.as_secs_f64());
             (tally, (lane.run == 0 && worst.shows(lane.entry)).then_some(confidence))
         };
         // Lanes differ in cost by a factor of fifty, so each is a task of its own.
@@ -135,9 +147,9 @@ impl Stage {
         let mut shown = Vec::new();
         for (lane, (tally, confidence)) in self.lanes.iter().zip(answers) {
             by_run[lane.entry][lane.run] += tally;
-            by_frame[lane.entry][moment.index] += tally;
+            by_frame[lane.entry][observed.index] += tally;
             shown.extend(confidence.map(|confidence| (lane.entry, tally, confidence)));
         }
-        worst.offer(moment, shown);
+        worst.offer(observed, shown);
     }
 }

@@ -2,9 +2,10 @@
 
 use std::ops::AddAssign;
 
-use farfield_terrain::{Confidence, Cpu, GROUND, OBSTACLE};
+use farfield_parallel::Cpu;
+use farfield_raster::{Confidence, GROUND, OBSTACLE};
 
-use crate::drives::Frame;
+use crate::drives::LabelledFrame;
 
 /// Pixel counts, pooled over frames.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -27,7 +28,7 @@ struct Counts {
 
 impl Tally {
     /// The confidences have the truth's size.
-    pub fn of(confidence: &Confidence, frame: &Frame, seconds: f64) -> Self {
+    pub fn of(confidence: &Confidence, frame: &LabelledFrame, seconds: f64) -> Self {
         let (ground, obstacle) = (confidence.ground.pixels(), confidence.obstacle.pixels());
         let far = frame.far_rows.start * frame.far.width()..frame.far_rows.end * frame.far.width();
         let (whole, far) = fearless_simd::dispatch!(Cpu::best().level, _ => (
@@ -130,17 +131,20 @@ impl AddAssign for Tally {
 
 #[cfg(test)]
 mod tests {
-    use farfield_terrain::{Appearance, Raster};
+    use farfield_engine::Engine;
+    use farfield_raster::{Appearance, Raster};
 
     use super::*;
 
     #[test]
     fn each_figure_is_what_a_count_by_hand_gives() {
         let raster = |pixels: [u8; 8]| Raster::new(4, 2, pixels.to_vec());
-        let frame = Frame {
+        let frame = LabelledFrame {
             name: String::new(),
-            appearance: Appearance::Colour(Raster::filled(4, 2, [0; 3])),
-            sensors: Default::default(),
+            frame: Engine::new(Default::default())
+                .unwrap()
+                .check(Appearance::Colour(Raster::filled(4, 2, [0; 3])), Default::default())
+                .unwrap(),
             truth: raster([1, 1, 1, 2, 0, 1, 2, 0]),
             far: raster([1, 1, 1, 2, 0, 0, 0, 0]),
             far_rows: 0..1,

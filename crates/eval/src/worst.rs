@@ -1,10 +1,10 @@
 //! The frames of a visit in which the leading method gets the most far pixels wrong, as pictures.
 
-use farfield_terrain::{Appearance, Confidence, Raster, Rgb, UNKNOWN, picture};
+use farfield_raster::{Appearance, Confidence, Raster, Rgb, UNKNOWN, picture};
 
-use crate::contender::Moment;
 use crate::plan::{Entry, Kind, PAPER_K, Pick};
 use crate::tally::Tally;
+use crate::under_test::ObservedFrame;
 
 const KEPT: usize = 3;
 const MAX_WIDTH_PX: usize = 480;
@@ -48,22 +48,22 @@ impl Worst {
         self.shown.contains(&entry)
     }
 
-    pub fn offer(&mut self, moment: &Moment, answers: Vec<(usize, Tally, Confidence)>) {
+    pub fn offer(&mut self, observed: &ObservedFrame, answers: Vec<(usize, Tally, Confidence)>) {
         let wrong = answers.first().map_or(0, |(_, tally, _)| tally.far_pixels_wrong());
-        let is_close = |kept: &BadFrame| moment.index - kept.index < MIN_GAP_FRAMES;
+        let is_close = |kept: &BadFrame| observed.index - kept.index < MIN_GAP_FRAMES;
         let worse = || self.frames.iter().filter(|kept| kept.wrong >= wrong);
         if wrong == 0 || worse().count() >= KEPT || worse().any(is_close) {
             return;
         }
-        let frame = moment.frame;
+        let frame = observed.frame;
         let width = frame.truth.width().min(MAX_WIDTH_PX);
         let height = (frame.truth.height() * width).div_ceil(frame.truth.width());
-        let image = match &frame.appearance {
+        let image = match frame.frame.appearance() {
             Appearance::Colour(image) => image.borrowed().resized(width, height).into_owned(),
             Appearance::Features(_) => Raster::filled(width, height, [128; 3]),
         };
         let far = frame.far.borrowed().resized(width, height);
-        let near = moment
+        let near = observed
             .observation
             .near
             .labels
@@ -86,7 +86,7 @@ impl Worst {
             image,
             truth,
             answers,
-            index: moment.index,
+            index: observed.index,
             wrong,
         });
         self.frames.sort_by_key(|kept| std::cmp::Reverse(kept.wrong));

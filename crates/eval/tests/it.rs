@@ -5,21 +5,18 @@ use std::path::Path;
 
 use farfield_eval::{Drive, Error, OVERALL, Overrides, Plan, Results, Row, Suite, Visit, evaluate, html};
 use farfield_files::codec::{encode_colour_png, encode_grey_png};
+use farfield_raster::{GROUND, OBSTACLE, Raster, Rgb, UNKNOWN, picture};
 use farfield_sim::{Rig, Thing, World};
-use farfield_terrain::{GROUND, OBSTACLE, Raster, Rgb, UNKNOWN, picture};
 
 const SIZE: (usize, usize) = (96, 60);
 const ROWS: &str = "far_top_row = 6\nnear_top_row = 30\n";
 
 fn plan(suites: &[Suite]) -> Plan {
-    let (methods, geometry) = Default::default();
     Plan {
         suites: suites.into(),
         visits: vec![Visit::First, Visit::Second],
         runs: 2,
-        k: 20,
-        methods,
-        geometry,
+        engine: Default::default(),
     }
 }
 

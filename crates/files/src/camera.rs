@@ -1,3 +1,4 @@
+use farfield_geometry::{Camera, Mounting, OwnThresholds};
 use serde::{Deserialize, Serialize};
 
 /// A `camera.toml`. The names and meanings are those of the API's `Camera` and `Thresholds`.
@@ -19,16 +20,29 @@ pub struct CameraFile {
     pub ground_m: Option<f32>,
     pub obstacle_m: Option<f32>,
     pub widening_per_m: Option<f32>,
-    pub mounting: Option<MountingFile>,
+    pub mounting: Option<Mounting>,
 }
 
-#[derive(Clone, Copy, Debug, Default, Deserialize, Serialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct MountingFile {
-    pub height_m: f32,
-    pub pitch_deg: f32,
-    pub roll_deg: f32,
-    pub yaw_deg: f32,
-    pub forward_m: f32,
-    pub left_m: f32,
+impl CameraFile {
+    pub fn camera(&self) -> Camera {
+        let side = |side: Option<u32>| side.unwrap_or(0) as usize;
+        Camera {
+            focal_x_px: self.focal_x_px,
+            focal_y_px: self.focal_y_px,
+            centre_x_px: self.centre_x_px,
+            centre_y_px: self.centre_y_px,
+            baseline_m: self.baseline_m.unwrap_or(0.0),
+            near_range_m: self.near_range_m.filter(|&range| range != 0.0),
+            mounting: self.mounting,
+            calibrated_px: Some((side(self.width_px), side(self.height_px))).filter(|&size| size != (0, 0)),
+        }
+    }
+
+    pub fn thresholds(&self) -> OwnThresholds {
+        OwnThresholds {
+            ground_m: self.ground_m,
+            obstacle_m: self.obstacle_m,
+            widening_per_m: self.widening_per_m,
+        }
+    }
 }

@@ -1,7 +1,7 @@
 use std::collections::HashMap;
 use std::fmt;
 
-use farfield_terrain::{GROUND, OBSTACLE, Raster, Rgb, UNKNOWN};
+use farfield_raster::{GROUND, OBSTACLE, Raster, Rgb, UNKNOWN};
 use serde::Deserialize;
 
 use crate::codec::Coded;

@@ -8,7 +8,7 @@ mod jpeg;
 mod picture;
 
 pub use coded::Coded;
-use farfield_terrain::{Raster, Rgb};
+use farfield_raster::{Raster, Rgb};
 pub(crate) use picture::Picture;
 
 pub const FORMATS: &str = "PNG, JPEG, BMP, GIF, PNM, QOI, TGA, TIFF, WebP";

@@ -37,11 +37,11 @@ use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
 pub use array::{Array, Tensor, read_array, read_tensor};
-pub use camera::{CameraFile, MountingFile};
+pub use camera::CameraFile;
 pub use classes::{ClassMap, Code};
 use codec::{CodecError, Coded, Picture};
 pub use drive::{Drive, Rows};
-use farfield_terrain::{Raster, Rgb};
+use farfield_raster::{Raster, Rgb};
 pub use folder::{Companions, folders_in, frames_in, has_extension, left_out_of};
 pub use sensors::{RangeFile, SensorFiles};
 pub use text::printable;

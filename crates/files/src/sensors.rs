@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
-use farfield_terrain::Raster;
-use farfield_terrain::geometry::{Readings, Samples};
+use farfield_geometry::{Readings, Samples};
+use farfield_raster::Raster;
 
 use crate::{
     Array, CameraFile, Companions, Drive, FileError, has_extension, read_array, read_picture, read_toml,

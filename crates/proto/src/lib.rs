@@ -22,6 +22,9 @@
 
 #![allow(clippy::doc_overindented_list_items, clippy::large_enum_variant)]
 
+#[cfg(feature = "geometry")]
+mod geometry;
+
 tonic::include_proto!("farfield.v1");
 
 /// For server reflection.

@@ -2,11 +2,12 @@ use std::fmt::Display;
 
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
+use farfield_check::Invalid;
 use farfield_store::{MemoryName, RobotName, StoreError};
 use farfield_terrain::{ModelId, Unteachable};
 use tonic::{Code, Status};
 
-use crate::access::Right;
+use crate::right::Right;
 
 /// Statuses travel in headers, which clients cap at 8 KiB after escaping, and may quote a caller's text.
 const MAX_MESSAGE_CHARS: usize = 600;
@@ -14,8 +15,8 @@ const MAX_MESSAGE_CHARS: usize = 600;
 /// Why a request was not served. It becomes a status here and nowhere else.
 #[derive(Debug, thiserror::Error)]
 pub enum Refusal {
-    #[error("{field}: {problem}")]
-    Invalid { field: String, problem: String },
+    #[error(transparent)]
+    Invalid(#[from] Invalid),
     #[error("memory \"{memory}\" holds no model {id}")]
     NoSuchModel { memory: MemoryName, id: ModelId },
     #[error("model {id} was deleted from memory \"{memory}\"")]
@@ -44,12 +45,12 @@ pub enum Refusal {
 
 impl Refusal {
     pub fn invalid(field: impl Display, problem: impl Display) -> Self {
-        Self::Invalid { field: field.to_string(), problem: problem.to_string() }
+        Invalid::new(field, problem).into()
     }
 
     pub fn code(&self) -> Code {
         match self {
-            Self::Invalid { .. } => Code::InvalidArgument,
+            Self::Invalid(_) => Code::InvalidArgument,
             Self::NoSuchModel { .. } | Self::ModelDeleted { .. } | Self::NoSuchMemory(_) => Code::NotFound,
             Self::Unteachable(_) => Code::FailedPrecondition,
             Self::Busy(_) => Code::ResourceExhausted,

@@ -5,49 +5,17 @@ use std::sync::Arc;
 
 use axum::body::Body;
 use axum::extract::{Request, State};
-use axum::http::{HeaderMap, Version, header, uri::Authority};
+use axum::http::uri::Authority;
+use axum::http::{HeaderMap, Version, header};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
-use farfield_store::{MemoryName, RobotName};
 use http_body_util::BodyExt;
 use tonic::transport::server::{TcpConnectInfo, TlsConnectInfo};
 
-use crate::access::{Caller, Right};
-use crate::admission::{MeteredBody, Ticket};
+use crate::admission::MeteredBody;
+use crate::call::Call;
 use crate::error::Refusal;
 use crate::node::Node;
-use crate::wire;
-
-/// An authenticated, admitted request.
-#[derive(Clone)]
-pub struct Call {
-    pub caller: Caller,
-    /// The token's robot or, on an open node, the connection.
-    source: Arc<str>,
-    pub ticket: Ticket,
-}
-
-impl Call {
-    /// The robot that this call counts as: its token's, or else the one that it names.
-    pub fn robot(&self, named: &str) -> Result<Option<RobotName>, Refusal> {
-        match self.caller.authenticated_robot() {
-            Some(robot) => Ok(Some(robot.clone())),
-            None => wire::optional_name("robot", named),
-        }
-    }
-
-    /// The memory that a request names, if the caller has this right on it.
-    pub fn memory(&self, named: &str, right: Right) -> Result<MemoryName, Refusal> {
-        let memory = wire::optional_name("memory", named)?.unwrap_or_default();
-        self.caller.require(right, Some(&memory))?;
-        Ok(memory)
-    }
-
-    /// Whose share of the processor this call uses.
-    pub fn queue_name(&self, named: &str) -> Arc<str> {
-        self.robot(named).ok().flatten().map_or_else(|| self.source.clone(), |robot| robot.as_str().into())
-    }
-}
 
 pub async fn grpc(State(node): State<Arc<Node>>, request: Request, next: Next) -> Response {
     // A web page can post any bytes to any address, but not with this content type.
@@ -93,7 +61,7 @@ fn admit(node: &Arc<Node>, mut request: Request) -> Result<Request, Refusal> {
             (Some(robot), _) => robot.as_str().into(),
             (None, address) => format!("{address:?}").into(),
         };
-    let ticket = node.intake.admit(&source)?;
+    let ticket = node.limiter.admit(&source)?;
     request.extensions_mut().insert(Call { caller, source, ticket: ticket.clone() });
     let node = node.clone();
     Ok(request.map(|body| Body::new(MeteredBody::new(body, ticket, move |refusal| node.refuse(refusal)))))

@@ -1,17 +1,32 @@
 //! The Farfield server, as a library.
 //!
-//! A frame goes one way: `gate` (token, admission), `rpc`, `wire` (checked types), `frames` (the
-//! pipeline and the store), and `wire` again.
+//! A request passes the `gate` (token and admission), then `rpc` (a turn on a core), and is served by the
+//! `node`. To follow a frame from the wire to the grid, read `Node::classify`.
+//!
+//! ```
+//! use farfield_server::{Server, Settings};
+//!
+//! # #[tokio::main]
+//! # async fn main() -> Result<(), Box<dyn std::error::Error>> {
+//! let data_dir = tempfile::tempdir()?;
+//! let settings = Settings { listen: "127.0.0.1:0".into(), data_dir: Some(data_dir.path().into()), ..Settings::default() };
+//! let server = Server::start(settings).await?;
+//! println!("listening on {}", server.url());
+//! server.run(async { /* Until this ends. */ }).await?;
+//! # Ok(())
+//! # }
+//! ```
 
 mod access;
 mod admission;
+mod call;
 mod error;
-mod frames;
 mod gate;
-mod lessons;
-mod manage;
+mod live;
 mod metrics;
 mod node;
+mod right;
+mod robots;
 mod rpc;
 mod serve;
 mod settings;

@@ -1,14 +1,17 @@
 //! What the node has done, for Prometheus.
 
+use std::time::Instant;
+
 use farfield_proto::{GetFleetStatusResponse, MemoryInfo, Timings, lesson};
+use farfield_terrain::Stage;
 use prometheus::{
     Histogram, HistogramOpts, HistogramVec, IntCounter, IntCounterVec, IntGaugeVec, Opts, Registry,
     TextEncoder, exponential_buckets,
 };
 
-type Stage = (&'static str, fn(&Timings) -> f32);
+type StageTime = (&'static str, fn(&Timings) -> f32);
 
-const STAGES: [Stage; 10] = [
+const STAGES: [StageTime; 10] = [
     ("queue", |t| t.queue_ms),
     ("decode", |t| t.decode_ms),
     ("geometry", |t| t.geometry_ms),
@@ -91,5 +94,36 @@ impl Metrics {
             gauge(name, help, &[])?.with_label_values::<&str>(&[]).set(value as i64);
         }
         TextEncoder::new().encode_to_string(&[self.registry.gather(), gauges.gather()].concat())
+    }
+}
+
+/// Times one frame's stages.
+pub struct Stopwatch {
+    pub timings: Timings,
+    last_lap: Instant,
+}
+
+impl Stopwatch {
+    /// The time until now was spent in the queue.
+    pub fn since(arrived: Instant) -> Self {
+        let mut clock = Self { timings: Timings::default(), last_lap: arrived };
+        clock.lap(|timings| &mut timings.queue_ms);
+        clock
+    }
+
+    pub fn lap(&mut self, stage: impl FnOnce(&mut Timings) -> &mut f32) {
+        let started = std::mem::replace(&mut self.last_lap, Instant::now());
+        let ms = (self.last_lap - started).as_secs_f32() * 1000.0;
+        *stage(&mut self.timings) += ms;
+        self.timings.total_ms += ms;
+    }
+
+    pub fn stage(&mut self, stage: Stage) {
+        self.lap(|timings| match stage {
+            Stage::Features => &mut timings.features_ms,
+            Stage::Score => &mut timings.score_ms,
+            Stage::Learn => &mut timings.learn_ms,
+            Stage::Evaluate => &mut timings.evaluate_ms,
+        });
     }
 }

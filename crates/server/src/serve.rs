@@ -4,10 +4,11 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
+use farfield_engine::Engine;
 use farfield_fleet::Fleet;
+use farfield_parallel::Cpu;
 use farfield_proto::model_memory_server::{ModelMemoryServer, SERVICE_NAME};
 use farfield_store::Store;
-use farfield_terrain::{Cpu, Methods};
 use tokio_util::sync::CancellationToken;
 use tonic::service::Routes;
 use tonic::transport::ServerTlsConfig;
@@ -16,7 +17,7 @@ use tonic_health::ServingStatus;
 use tonic_health::server::HealthReporter;
 
 use crate::access::{Access, AccessFolder};
-use crate::admission::{Intake, Turns};
+use crate::admission::{AdmissionLimiter, FairScheduler};
 use crate::metrics::Metrics;
 use crate::node::Node;
 use crate::rpc::Service;
@@ -60,8 +61,7 @@ pub struct Server {
 impl Server {
     pub async fn start(settings: Settings) -> Result<Self, StartError> {
         let data_dir = settings.data_dir().map_err(bad_setting)?;
-        let methods = Methods::new(settings.methods.clone()).map_err(bad_setting)?;
-        settings.geometry.check().map_err(|problem| bad_setting(format!("geometry.{problem}")))?;
+        let engine = Engine::new(settings.engine()).map_err(bad_setting)?;
         let (simd, cpu) = choose_cpu(&settings)?;
 
         let access_folder = AccessFolder::of(&data_dir);
@@ -91,13 +91,14 @@ impl Server {
         let join = || Fleet::start(store.clone(), &settings.fleet, stopping.clone());
         let fleet = (!settings.fleet.urls.is_empty()).then(join).transpose().map_err(bad_setting)?;
         let node = Node {
-            intake: Intake::new(settings.limits),
-            turns: Turns::new(cpu.cores),
+            limiter: AdmissionLimiter::new(settings.limits),
+            scheduler: FairScheduler::new(cpu.cores),
             metrics: Metrics::new().expect("the metrics' names are fixed and valid"),
             usage: Default::default(),
             live: Default::default(),
             settings,
-            methods,
+            engine,
+            robots: Default::default(),
             simd,
             cpu,
             store,
@@ -177,7 +178,7 @@ fn transport(settings: &Settings) -> tonic::transport::Server {
         .max_frame_size(HTTP2_FRAME_BYTES)
         .initial_stream_window_size(HTTP2_WINDOW_BYTES)
         .initial_connection_window_size(2 * HTTP2_WINDOW_BYTES)
-        // Above the intake's limit, so that a caller past it is refused, not left waiting.
+        // Above the limiter's limit, so that a caller past it is refused, not left waiting.
         .max_concurrent_streams(settings.limits.calls_in_flight as u32)
         .http2_keepalive_interval(Some(keepalive))
         .http2_keepalive_timeout(Some(2 * keepalive))
@@ -191,7 +192,7 @@ async fn routes(node: &Arc<Node>) -> (Routes, HealthReporter) {
             .register_encoded_file_descriptor_set(farfield_proto::FILE_DESCRIPTOR_SET)
             .register_encoded_file_descriptor_set(tonic_health::pb::FILE_DESCRIPTOR_SET)
     };
-    // The intake limits messages, with a clearer refusal.
+    // The limiter limits messages, with a clearer refusal.
     let grpc =
         Routes::new(ModelMemoryServer::new(Service(node.clone())).max_decoding_message_size(usize::MAX))
             .add_service(health_service.max_decoding_message_size(1024))

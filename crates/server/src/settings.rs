@@ -1,7 +1,7 @@
 use std::path::{Path, PathBuf};
 
 use config::{Config, ConfigError, Environment, File, FileFormat};
-use farfield_terrain::{MethodParams, geometry};
+use farfield_terrain::MethodParams;
 use serde::{Deserialize, Serialize};
 
 /// Every setting, commented, at its default.
@@ -22,7 +22,7 @@ pub struct Settings {
     pub limits: Limits,
     pub store: farfield_store::Settings,
     pub fleet: farfield_fleet::Settings,
-    pub geometry: geometry::Params,
+    pub geometry: farfield_geometry::Params,
     pub methods: MethodParams,
 }
 
@@ -49,7 +49,7 @@ impl Default for Settings {
             listen: "127.0.0.1:50051".into(),
             data_dir: None,
             log: "info,async_nats=warn,sled=warn".into(),
-            k: 20,
+            k: farfield_engine::Settings::default().k,
             cores: None,
             simd: None,
             limits: Limits::default(),
@@ -102,6 +102,10 @@ impl Settings {
         Ok(settings)
     }
 
+    pub fn engine(&self) -> farfield_engine::Settings {
+        farfield_engine::Settings { k: self.k, methods: self.methods.clone(), geometry: self.geometry }
+    }
+
     pub fn data_dir(&self) -> Result<PathBuf, ConfigError> {
         let chosen = self.data_dir.clone().or_else(|| Some(dirs::data_dir()?.join("farfield")));
         chosen.ok_or_else(|| ConfigError::Message("this user has no data folder: give --data-dir".into()))
@@ -118,7 +122,8 @@ impl Settings {
             ("limits.mib_in_flight", mib_in_flight, message_mib.saturating_mul(2)..=1 << 20),
             ("limits.keepalive_s", keepalive_s as usize, 1..=3600),
         ] {
-            farfield_terrain::within(key, found, range).map_err(ConfigError::Message)?;
+            farfield_check::within(key, found, range)
+                .map_err(|fault| ConfigError::Message(fault.to_string()))?;
         }
         Ok(())
     }

@@ -1,6 +1,6 @@
 //! The colours of things, in linear light.
 
-use farfield_terrain::{GROUND, OBSTACLE, UNKNOWN};
+use farfield_raster::{GROUND, OBSTACLE, UNKNOWN};
 
 use crate::noise::Noise;
 use crate::{Hit, Ray, Vector};

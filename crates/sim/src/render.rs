@@ -1,6 +1,6 @@
 //! Casts rays a tile at a time, so that each meets only the few things near its tile.
 
-use farfield_terrain::{Raster, Rgb};
+use farfield_raster::{Raster, Rgb};
 
 use crate::{Hit, Material, Ray, Rig, Thing, Vector, World, paint};
 

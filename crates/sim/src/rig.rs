@@ -1,4 +1,4 @@
-use farfield_terrain::geometry::{Camera, Mounting};
+use farfield_geometry::{Camera, Mounting};
 use nalgebra::Rotation3;
 
 use crate::{Ray, Vector};
@@ -50,6 +50,7 @@ impl Rig {
             baseline_m: self.baseline_m,
             near_range_m: Some(self.near_range_m),
             mounting: None,
+            calibrated_px: None,
         }
     }
 

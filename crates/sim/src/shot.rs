@@ -1,5 +1,5 @@
-use farfield_terrain::geometry::{Camera, Range, Readings, Samples, Sensors};
-use farfield_terrain::{Confidence, GROUND, OBSTACLE, Raster, Rgb, UNKNOWN};
+use farfield_geometry::{Camera, Range, Readings, Samples, Sensors};
+use farfield_raster::{Confidence, GROUND, OBSTACLE, Raster, Rgb, UNKNOWN};
 
 use crate::Material;
 

@@ -5,8 +5,7 @@
 
 use std::fmt;
 
-use farfield_terrain::pipeline::Learned;
-use farfield_terrain::{BadModel, Known, ModelId};
+use farfield_terrain::{BadModel, Known, Learned, ModelId};
 use serde::{Deserialize, Serialize};
 
 use crate::{FORMAT, MemoryName, RobotName};

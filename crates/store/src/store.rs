@@ -4,8 +4,7 @@ use std::sync::mpsc::{self, Sender};
 use std::thread::JoinHandle;
 
 use arc_swap::{ArcSwap, ArcSwapOption};
-use farfield_terrain::pipeline::Learned;
-use farfield_terrain::{Memory, ModelId};
+use farfield_terrain::{Learned, Memory, ModelId};
 use parking_lot::{Mutex, RwLock};
 
 use crate::folder::Folder;

@@ -2,8 +2,9 @@
 
 mod timing;
 
+use farfield_parallel::Cpu;
+use farfield_raster::*;
 use farfield_terrain::adaptive::Adaptive;
-use farfield_terrain::pipeline::{Job, Learning, Pipeline, Selection};
 use farfield_terrain::*;
 use fastrand::Rng;
 use timing::best_ms;
@@ -44,7 +45,7 @@ fn memory(depth: usize, models: u64) -> Memory {
     for seed in 0..models {
         let (appearance, labels) = frame((24, 16), depth, seed);
         let scene = Scene { appearance: &appearance, labels: Some(&labels), horizon: None };
-        memory.insert(Adaptive.train(&scene, Cpu::best()).unwrap().known);
+        memory.insert(Adaptive::default().train(&scene, Cpu::best()).unwrap().known);
     }
     memory
 }
@@ -63,10 +64,10 @@ fn main() {
         let scene = Scene { appearance: &appearance, labels: Some(&labels), horizon: None };
         println!("{width}x{height}x{depth}, {models} models, K = {K}, learning included");
         for (level, cpu) in Cpu::levels().into_iter().filter(|(level, _)| level.contains(&only)) {
-            let selection = Selection::Best { k: K, last_served: &[] };
+            let selection = Selection::Best { k: K, last_voters: &[] };
             let job = Job { memory: &memory, selection, learning: Learning::Always, cpu };
-            let frame_ms = best_ms(|| Adaptive.classify(&scene, job.clone(), &mut |_| ()));
-            let rank_ms = best_ms(|| Adaptive.rank(&scene, &memory, K, cpu));
+            let frame_ms = best_ms(|| Adaptive::default().classify(&scene, job, &mut |_| ()));
+            let rank_ms = best_ms(|| Adaptive::default().rank(&scene, &memory, K, cpu));
             let rate = (width * height) as f64 / frame_ms / 1e3;
             println!(
                 "  {level:>8} {frame_ms:8.3} ms a frame, {rank_ms:.3} for features and ranking {rate:8.1} Mpx/s"

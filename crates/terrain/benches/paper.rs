@@ -2,8 +2,9 @@
 
 mod timing;
 
+use farfield_parallel::Cpu;
+use farfield_raster::*;
 use farfield_terrain::paper::{Model, Paper, Params};
-use farfield_terrain::pipeline::{Job, Learning, Pipeline, Selection};
 use farfield_terrain::*;
 use fastrand::Rng;
 use timing::best_ms;
@@ -41,7 +42,7 @@ fn memory(paper: &Paper, scene: &Scene, models: u32) -> Memory {
     for _ in 0..models {
         rng.fill(&mut body.last_chunk_mut::<35>().unwrap()[..30]);
         memory.insert(
-            Known::encode(paper.space_of(scene.appearance), postcard::from_bytes::<Model>(&body).unwrap()).0,
+            Known::encode(paper.space(scene.appearance), postcard::from_bytes::<Model>(&body).unwrap()).0,
         );
     }
     memory
@@ -71,11 +72,11 @@ fn main() {
         for (level, cpu) in Cpu::levels().into_iter().filter(|(level, _)| level.contains(&only)) {
             let job = Job {
                 memory: &memory,
-                selection: Selection::Best { k: K, last_served: &[] },
-                learning: Learning::Never(Unteachable(String::new())),
+                selection: Selection::Best { k: K, last_voters: &[] },
+                learning: Learning::Never,
                 cpu,
             };
-            let frame_ms = best_ms(|| paper.classify(&scene, job.clone(), &mut |_| ()));
+            let frame_ms = best_ms(|| paper.classify(&scene, job, &mut |_| ()));
             let rank_ms = best_ms(|| paper.rank(&scene, &memory, K, cpu));
             let rate = (width * height) as f64 / frame_ms / 1e3;
             println!("  {level:>8} {frame_ms:8.3} ms a frame, {rank_ms:.3} of them ranking {rate:8.1} Mpx/s");

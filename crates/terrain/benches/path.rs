@@ -2,8 +2,9 @@
 
 mod timing;
 
+use farfield_parallel::Cpu;
+use farfield_raster::*;
 use farfield_terrain::path::{DEFAULT_K, Distance, Params, Path};
-use farfield_terrain::pipeline::{Job, Learning, Pipeline, Selection};
 use farfield_terrain::*;
 use timing::best_ms;
 
@@ -30,16 +31,15 @@ fn main() {
         println!("{}x{} {distance}, 20 models, K = {DEFAULT_K}", SIZE.0, SIZE.1);
         let scene = Scene { appearance: &noise(99), labels: None, horizon: None };
         for (level, cpu) in Cpu::levels() {
-            let [frozen_ms, learning_ms] = [Learning::Never(Unteachable(String::new())), Learning::Always]
-                .map(|learning| {
-                    let job = Job {
-                        memory: &memory,
-                        selection: Selection::Best { k: DEFAULT_K, last_served: &[] },
-                        learning,
-                        cpu,
-                    };
-                    best_ms(|| path.classify(&scene, job.clone(), &mut |_| ()))
-                });
+            let [frozen_ms, learning_ms] = [Learning::Never, Learning::Always].map(|learning| {
+                let job = Job {
+                    memory: &memory,
+                    selection: Selection::Best { k: DEFAULT_K, last_voters: &[] },
+                    learning,
+                    cpu,
+                };
+                best_ms(|| path.classify(&scene, job, &mut |_| ()))
+            });
             let rate = (SIZE.0 * SIZE.1) as f64 / frozen_ms / 1e3;
             println!(
                 "  {level:>8} {frozen_ms:7.2} ms a frame {rate:7.1} Mpx/s, {learning_ms:6.2} ms when it learns"

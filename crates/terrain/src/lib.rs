@@ -1,33 +1,40 @@
-//! The mathematics of Farfield: features, models, geometry and the pipeline that joins them.
+//! Features, the three methods, their models, and the memory that holds them.
 //!
-//! Nothing here does I/O, depends on a clock or draws unseeded random numbers, so the same memory and
-//! the same frame always give the same answer.
+//! Nothing here knows of cameras, does I/O, reads a clock or draws unseeded random numbers, so the same
+//! memory and the same scene always give the same answer.
+//!
+//! ```
+//! use farfield_parallel::Cpu;
+//! use farfield_raster::{Appearance, GROUND, Raster, UNKNOWN};
+//! use farfield_terrain::{Job, Memory, Method, Scene, adaptive::Adaptive};
+//!
+//! // Sand below a hedge, with only the nearest sand labelled.
+//! let image = Raster::from_fn(160, 120, |_, y| if y < 60 { [30, 70, 30] } else { [190, 160, 110] });
+//! let labels = Raster::from_fn(160, 120, |_, y| if y < 80 { UNKNOWN } else { GROUND });
+//! let scene = Scene { appearance: &Appearance::Colour(image), labels: Some(&labels), horizon: None };
+//!
+//! let memory = Memory::default();
+//! let answer = Adaptive::default().classify(&scene, Job::new(&memory, 20, Cpu::best()), &mut |_stage| ()).confidence;
+//! assert!(answer.ground.at(80, 70) > 200 && answer.ground.at(80, 30) < 20);
+//! ```
 
 pub mod adaptive;
-pub mod geometry;
 pub mod paper;
 pub mod path;
-pub mod picture;
-pub mod pipeline;
 pub mod samples;
 
-mod calibration;
-mod cpu;
-mod limits;
+mod ensemble;
+mod learning;
 mod memory;
 mod method;
 mod methods;
 mod model;
-mod observation;
-mod raster;
-mod scene;
+mod selection;
 
-pub use cpu::Cpu;
-pub use limits::within;
+pub use ensemble::Ensemble;
+pub use learning::{Learned, Learning, MemoryUpdate, Unteachable};
 pub use memory::Memory;
-pub use method::{Confidence, Method, Unteachable, Voter};
+pub use method::{Job, Method, Outcome, Scene, Stage};
 pub use methods::{MethodParams, Methods};
 pub use model::{BadModel, Known, MethodName, Model, ModelId, Space};
-pub use observation::Observation;
-pub use raster::{Raster, Rgb};
-pub use scene::{Appearance, FeatureImage, FeatureValues, GROUND, OBSTACLE, Scene, UNKNOWN};
+pub use selection::{Ranked, Selection, Voter};

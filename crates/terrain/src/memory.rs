@@ -9,12 +9,12 @@ use crate::{Known, ModelId, Space};
 /// crowds of lookalikes, which are what pruning is for, are among them.
 const COMPARED_WITH: usize = 2000;
 
-/// A set of models and of permanent deletion marks. A clone is a snapshot, and costs nothing.
+/// A set of models and of tombstones, which mark a deletion for good. A clone is a snapshot, and costs nothing.
 #[derive(Clone, Default)]
 pub struct Memory {
-    shelves: OrdMap<Space, Vector<Arc<Known>>>,
+    by_space: OrdMap<Space, Vector<Arc<Known>>>,
     by_id: OrdMap<ModelId, Arc<Known>>,
-    deleted: OrdSet<ModelId>,
+    tombstones: OrdSet<ModelId>,
 }
 
 impl Memory {
@@ -24,26 +24,27 @@ impl Memory {
             return false;
         }
         self.by_id.insert(known.id, known.clone());
-        match self.shelves.get_mut(&known.space) {
-            Some(shelf) => shelf.push_back(known),
-            None => drop(self.shelves.insert(known.space.clone(), Vector::unit(known))),
+        match self.by_space.get_mut(&known.space) {
+            Some(models) => models.push_back(known),
+            None => drop(self.by_space.insert(known.space.clone(), Vector::unit(known))),
         }
         true
     }
 
     /// Marks these ids for good, whether or not their models have arrived. Takes one pass over
-    /// each shelf that loses a model, so delete in batches.
+    /// each space that loses a model, so delete in batches.
     pub fn delete(&mut self, ids: impl IntoIterator<Item = ModelId>) {
         let mut touched = BTreeSet::new();
         for id in ids {
-            self.deleted.insert(id);
+            self.tombstones.insert(id);
             touched.extend(self.by_id.remove(&id).map(|known| known.space.clone()));
         }
         for space in touched {
-            let kept: Vector<_> = self.shelf(&space).filter(|k| !self.is_deleted(k.id)).cloned().collect();
+            let kept: Vector<_> =
+                self.models_in(&space).filter(|k| !self.is_deleted(k.id)).cloned().collect();
             match kept.is_empty() {
-                true => self.shelves.remove(&space),
-                false => self.shelves.insert(space, kept),
+                true => self.by_space.remove(&space),
+                false => self.by_space.insert(space, kept),
             };
         }
     }
@@ -53,16 +54,19 @@ impl Memory {
     }
 
     pub fn is_deleted(&self, id: ModelId) -> bool {
-        self.deleted.contains(&id)
+        self.tombstones.contains(&id)
     }
 
     /// The models of one space, in the order of their arrival.
-    pub fn shelf<'a>(&'a self, space: &Space) -> impl DoubleEndedIterator<Item = &'a Arc<Known>> + use<'a> {
-        self.shelves.get(space).into_iter().flatten()
+    pub fn models_in<'a>(
+        &'a self,
+        space: &Space,
+    ) -> impl DoubleEndedIterator<Item = &'a Arc<Known>> + use<'a> {
+        self.by_space.get(space).into_iter().flatten()
     }
 
-    pub fn shelf_len(&self, space: &Space) -> usize {
-        self.shelves.get(space).map_or(0, Vector::len)
+    pub fn count_in(&self, space: &Space) -> usize {
+        self.by_space.get(space).map_or(0, Vector::len)
     }
 
     /// The models that another [covers](crate::Model::covers).
@@ -92,6 +96,6 @@ impl Memory {
     }
 
     pub fn deleted_len(&self) -> usize {
-        self.deleted.len()
+        self.tombstones.len()
     }
 }

@@ -1,68 +1,64 @@
-use std::ops::Range;
+use farfield_parallel::Cpu;
+use farfield_raster::{Appearance, Confidence, Raster};
 
-use crate::{Appearance, Cpu, Model, Raster, Scene, Space};
+use crate::{Learned, Learning, Memory, MemoryUpdate, Ranked, Selection, Space, Unteachable};
 
-/// A way to learn, score and evaluate models. The [pipeline](crate::pipeline) joins the steps.
-pub trait Method {
-    type Model: Model;
-    /// Whatever the steps share about one frame, such as its features or sampled points.
-    type View<'a>;
-
+/// A way to classify a scene, and to learn from it.
+pub trait Method: Send + Sync {
     /// The models that can meet this appearance under the current settings.
     fn space(&self, appearance: &Appearance) -> Space;
 
-    fn view<'a>(&self, scene: &Scene<'a>, cpu: Cpu) -> Self::View<'a>;
+    /// Depends on the scene alone, so that a retried request learns the very same model.
+    fn train(&self, scene: &Scene, cpu: Cpu) -> Result<Learned, Unteachable>;
 
-    /// Each model's score, 0 to 1, on the near field; `None` if nothing in it is labelled.
-    fn score(&self, view: &Self::View<'_>, models: &[&Self::Model]) -> Option<Vec<f32>>;
+    /// The `limit` best models, best first; with no near field, the newest, unscored.
+    fn rank(&self, scene: &Scene, memory: &Memory, limit: usize, cpu: Cpu) -> Vec<Ranked>;
 
-    /// Whether these voters, best first, make a new model of this frame unnecessary.
-    fn explains(&self, view: &Self::View<'_>, voters: &[Voter<Self::Model>]) -> bool;
-
-    /// Depends on the frame alone, so that a retried request learns the very same model.
-    fn learn(&self, view: &Self::View<'_>) -> Result<Self::Model, Unteachable>;
-
-    /// Combines the voters, best first and possibly none, at the appearance's size.
-    fn evaluate(&self, view: &Self::View<'_>, voters: &[Voter<Self::Model>]) -> Confidence;
+    fn classify(&self, scene: &Scene, job: Job, on_stage: &mut dyn FnMut(Stage)) -> Outcome;
 }
 
-/// A model chosen to answer a frame.
-#[derive(Debug)]
-pub struct Voter<'a, M> {
-    pub model: &'a M,
-    /// `None` when the frame has no near field to score on.
-    pub score: Option<f32>,
+/// What a method is shown of a frame.
+#[derive(Clone, Debug)]
+pub struct Scene<'a> {
+    pub appearance: &'a Appearance<'a>,
+    /// Unknown, ground or obstacle. For a colour image these have its size; for a feature image they
+    /// cover the same view at any resolution, often a finer one.
+    pub labels: Option<&'a Raster<'a, u8>>,
+    /// The highest row that the ground's horizon reaches, from 0 at the top of the image to 1 at
+    /// its bottom, or outside that. `None` if geometry does not say.
+    pub horizon: Option<f32>,
 }
 
-/// Per pixel, with 255 standing for 1. Both are zero where nothing is known.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Confidence {
-    pub ground: Raster<'static, u8>,
-    pub obstacle: Raster<'static, u8>,
+/// How one scene is to be classified.
+#[derive(Clone, Copy)]
+pub struct Job<'a> {
+    pub memory: &'a Memory,
+    pub selection: Selection<'a>,
+    pub learning: Learning,
+    pub cpu: Cpu,
 }
 
-impl Confidence {
-    pub fn unknown(width: usize, height: usize) -> Self {
-        Self { ground: Raster::filled(width, height, 0), obstacle: Raster::filled(width, height, 0) }
-    }
-
-    /// Further cores clear it while this one runs `task`.
-    pub(crate) fn unknown_beside<R>(task: impl FnOnce() -> R, size: (usize, usize), cpu: Cpu) -> (R, Self) {
-        let ((result, ground), obstacle) =
-            Raster::zeros_beside(|| Raster::zeros_beside(task, size, cpu), size, cpu);
-        (result, Self { ground, obstacle })
-    }
-
-    /// Each band's rows, and its ground and obstacle pixels.
-    pub(crate) fn bands(&mut self, cpu: Cpu) -> impl Iterator<Item = (Range<usize>, [&mut [u8]; 2])> + Send {
-        let width = self.ground.width();
-        let [ground, obstacle] =
-            [&mut self.ground, &mut self.obstacle].map(|plane| cpu.bands_of(plane.pixels_mut(), width));
-        ground.zip(obstacle).map(|((rows, ground), (_, obstacle))| (rows, [ground, obstacle]))
+impl<'a> Job<'a> {
+    /// The `k` best vote, and the scene is learned if need be.
+    pub fn new(memory: &'a Memory, k: usize, cpu: Cpu) -> Self {
+        Self { memory, selection: Selection::Best { k, last_voters: &[] }, learning: Learning::AsNeeded, cpu }
     }
 }
 
-/// Why a frame cannot teach a model, in words for the robot's operator.
-#[derive(Clone, Debug, PartialEq, thiserror::Error)]
-#[error("{0}")]
-pub struct Unteachable(pub String);
+#[derive(Clone, Debug)]
+pub struct Outcome {
+    /// At the appearance's size.
+    pub confidence: Confidence,
+    /// Best first.
+    pub voters: Vec<Ranked>,
+    pub update: MemoryUpdate,
+}
+
+/// Reported as each ends, so that a caller with a clock can time them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stage {
+    Features,
+    Score,
+    Learn,
+    Evaluate,
+}

@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
+use farfield_check::Invalid;
 use serde::{Deserialize, Serialize};
 
-use crate::pipeline::Pipeline;
-use crate::{BadModel, Known, MethodName, ModelId, Space, adaptive, paper, path};
+use crate::{BadModel, Known, Method, MethodName, ModelId, Space, adaptive, paper, path};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -16,6 +16,7 @@ pub struct MethodParams {
 
 /// Every method, with checked parameters.
 pub struct Methods {
+    adaptive: adaptive::Adaptive,
     paper: paper::Paper,
     path: path::Path,
     /// In the order of [`path::Distance::ALL`].
@@ -23,23 +24,23 @@ pub struct Methods {
 }
 
 impl Methods {
-    /// The error names the parameter.
-    pub fn new(params: MethodParams) -> Result<Self, String> {
-        let paper = paper::Paper::new(params.paper).map_err(|problem| format!("methods.paper.{problem}"))?;
-        let path = path::Path::new(params.path).map_err(|problem| format!("methods.path.{problem}"))?;
-        Ok(Self { paper, paths: path::Distance::ALL.map(|distance| path.with_distance(distance)), path })
+    pub fn new(params: MethodParams) -> Result<Self, Invalid> {
+        let paper = paper::Paper::new(params.paper).map_err(|fault| fault.under("paper"))?;
+        let path = path::Path::new(params.path).map_err(|fault| fault.under("path"))?;
+        let paths = path::Distance::ALL.map(|distance| path.with_distance(distance));
+        Ok(Self { adaptive: adaptive::Adaptive::default(), paper, path, paths })
     }
 
-    pub fn get(&self, name: MethodName) -> &dyn Pipeline {
+    pub fn get(&self, name: MethodName) -> &dyn Method {
         match name {
-            MethodName::Adaptive => &adaptive::Adaptive,
+            MethodName::Adaptive => &self.adaptive,
             MethodName::Paper => &self.paper,
             MethodName::Path => &self.path,
         }
     }
 
     /// The path method, with another distance than its parameters give.
-    pub fn path_with(&self, distance: path::Distance) -> &dyn Pipeline {
+    pub fn path_with(&self, distance: path::Distance) -> &dyn Method {
         &self.paths[distance as usize]
     }
 }

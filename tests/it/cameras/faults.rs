@@ -1,8 +1,8 @@
 //! Frames that would teach something false.
 
 use farfield_files::codec;
+use farfield_raster::{GROUND, OBSTACLE, UNKNOWN};
 use farfield_sim::Light;
-use farfield_terrain::{GROUND, OBSTACLE, UNKNOWN};
 use farfield_tests::Server;
 use farfield_tests::scenes::{called_ground, mono8};
 use tonic::Code;

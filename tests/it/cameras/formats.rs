@@ -1,7 +1,7 @@
 //! Every spelling of range gives one answer.
 
 use farfield_files::codec;
-use farfield_terrain::{GROUND, OBSTACLE};
+use farfield_raster::{GROUND, OBSTACLE};
 use farfield_tests::Server;
 use farfield_tests::scenes::{called_ground, mono8};
 use tonic::Code;

@@ -1,7 +1,7 @@
 //! What a planner is told.
 
+use farfield_raster::{GROUND, OBSTACLE, UNKNOWN};
 use farfield_sim::Relief;
-use farfield_terrain::{GROUND, OBSTACLE, UNKNOWN};
 use farfield_tests::Server;
 use farfield_tests::scenes::{called_ground, mono8};
 

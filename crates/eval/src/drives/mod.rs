@@ -6,11 +6,12 @@ mod split;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
+use farfield_engine::{Engine, Frame};
 use farfield_files::FileError;
-use farfield_terrain::geometry::{self, Readings, Samples, Sensors};
-use farfield_terrain::{Appearance, Raster};
-
+use farfield_geometry::{Range as RangeImage, Readings, Samples, Sensors};
+use farfield_raster::{Appearance, Raster};
 use recorded::Recorded;
+pub(crate) use split::labelled_rows;
 
 /// The paper's image size and number of data sets.
 const SIMULATED_SIZE: (usize, usize) = (320, 240);
@@ -47,10 +48,11 @@ pub(crate) enum Truth {
     Simulator,
 }
 
-pub(crate) struct Frame {
+/// A frame, and the truth that it is scored on.
+#[derive(Clone)]
+pub(crate) struct LabelledFrame {
     pub name: String,
-    pub appearance: Appearance<'static>,
-    pub sensors: Sensors<'static>,
+    pub frame: Frame<'static>,
     /// Of the whole image.
     pub truth: Raster<'static, u8>,
     /// The truth in the far field alone, which lies within `far_rows`.
@@ -119,21 +121,23 @@ impl Drive {
         }
     }
 
-    pub(crate) fn frame(&self, index: usize, params: &geometry::Params) -> Result<Frame, FileError> {
+    pub(crate) fn frame(&self, index: usize, engine: &Engine) -> Result<LabelledFrame, FileError> {
         let shot = match &self.source {
-            Source::Recorded(drive) => return drive.frame(index, params),
+            Source::Recorded(drive) => return drive.frame(index, engine),
             Source::Simulated(drive) => drive.shot(index),
         };
         let (truth, far) = (shot.truth(), shot.far_truth());
         let depth = Readings { samples: Samples::F32(shot.depth_m), scale: 1.0, from_jpeg: false };
-        Ok(Frame {
+        let sensors = Sensors {
+            range: Some(RangeImage::Depth(depth)),
+            camera: Some(shot.camera),
+            ..Sensors::default()
+        };
+        Ok(LabelledFrame {
             name: format!("frame {index}"),
-            appearance: Appearance::Colour(shot.left),
-            sensors: Sensors {
-                range: Some(geometry::Range::Depth(depth)),
-                camera: Some(shot.camera),
-                ..Sensors::default()
-            },
+            frame: engine
+                .check(Appearance::Colour(shot.left), sensors)
+                .expect("the simulator's frames are sound"),
             far_rows: split::labelled_rows(&far),
             truth,
             far,

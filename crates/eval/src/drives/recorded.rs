@@ -2,13 +2,13 @@
 
 use std::path::Path;
 
-use farfield_files::{
-    self as files, CameraFile, Companions, FileError, MountingFile, RangeFile, Rows, SensorFiles,
-};
-use farfield_terrain::geometry::{Camera, Mounting, Params, Range, Sensors, Thresholds};
-use farfield_terrain::{Appearance, FeatureImage, Raster, UNKNOWN};
+use farfield_engine::{Engine, FrameError};
+use farfield_files::{self as files, Companions, FileError, RangeFile, Rows, SensorFiles};
+use farfield_geometry::{Range, Sensors};
+use farfield_parallel::Cpu;
+use farfield_raster::{Appearance, FeatureImage, Raster, UNKNOWN};
 
-use super::{Frame, Overrides, Truth, split};
+use super::{LabelledFrame, Overrides, Truth};
 
 pub(super) struct Recorded {
     pub files: files::Drive,
@@ -69,7 +69,7 @@ impl Recorded {
         }
     }
 
-    pub fn frame(&self, index: usize, params: &Params) -> Result<Frame, FileError> {
+    pub fn frame(&self, index: usize, engine: &Engine) -> Result<LabelledFrame, FileError> {
         let image = &self.files.images[index];
         let appearance = appearance(image)?;
         if kind(&appearance) != self.kind {
@@ -77,27 +77,41 @@ impl Recorded {
                 format!("expected {} like the first frame, but found {}", self.kind, kind(&appearance));
             return Err(FileError::new(image, problem));
         }
-        let files = self.files.sensors(image, self.scale)?;
-        let (labels, sensors) = (files.labels, sensors(files, &appearance, params)?);
-        let truth = match labels {
-            Some(path) => covering(path, &appearance, files::read_labels(path, &self.files.classes)?)?,
-            None => unknown(sensors.label_size(&appearance)),
+        let SensorFiles { camera, range, labels, ignore } = self.files.sensors(image, self.scale)?;
+        let (camera_path, range_path) =
+            (camera.as_ref().map(|file| file.0), range.as_ref().map(|file| file.0));
+        let truth = labels.map(|path| files::read_labels(path, &self.files.classes)).transpose()?;
+        let sensors = Sensors {
+            range: range.map(|(path, file)| read_range(path, file)).transpose()?,
+            camera: camera.as_ref().map(|(_, file)| file.camera()),
+            thresholds: camera.map(|(_, file)| file.thresholds()).unwrap_or_default(),
+            ignore: ignore.map(files::read_mask).transpose()?,
+            labels: truth.clone(),
         };
+        // The truth is checked as labels would be, and then kept from the methods.
+        let blame = |error: FrameError| {
+            let path = match error {
+                FrameError::Labels(_) => labels,
+                FrameError::Ignore(_) => ignore,
+                FrameError::Range(_) => range_path,
+                FrameError::NoCamera | FrameError::Camera(_) | FrameError::Thresholds(_) => camera_path,
+            };
+            FileError::new(path.unwrap_or(image), error)
+        };
+        let (appearance, sensors) = engine.check(appearance, sensors).map_err(blame)?.into_parts();
+        let truth = truth.unwrap_or_else(|| unknown(sensors.label_size(&appearance)));
         // Rows are those of a colour image, whatever its labels' resolution.
-        let (width, height) =
-            if let Appearance::Colour(image) = &appearance { image.size() } else { truth.size() };
+        let (width, height) = appearance.colour().map_or(truth.size(), Raster::size);
         let mut truth = truth.resized(width, height);
-        if let Some(ignore) = &sensors.ignore {
-            split::blank(&mut truth, &ignore.borrowed().resized(width, height));
-        }
+        sensors.ignore.iter().for_each(|mask| truth.erase(mask, UNKNOWN, Cpu::best()));
+        let frame = engine.check(appearance, Sensors { labels: None, ..sensors }).map_err(blame)?;
 
         let name = image.file_name().unwrap_or_default().to_string_lossy().into_owned();
-        let mut frame =
-            Frame { name, appearance, sensors, truth, far: unknown((width, height)), far_rows: 0..0 };
+        let mut frame = LabelledFrame { name, frame, truth, far: unknown((width, height)), far_rows: 0..0 };
         match (self.truth(), self.files.rows) {
-            (Truth::HeldOutRange, _) => frame.hold_out_range(params),
-            (_, None) => frame.split_by_range(params),
-            (_, Some(rows)) if rows.near_top_row < height => frame.split_by_rows(rows),
+            (Truth::HeldOutRange, _) => frame.hold_out_range(engine),
+            (_, None) => frame.split_by_range(engine),
+            (_, Some(rows)) if rows.near_top_row < height => frame.split_by_rows(rows, engine),
             (_, Some(Rows { near_top_row, .. })) => {
                 return Err(FileError::new(
                     image,
@@ -109,57 +123,16 @@ impl Recorded {
     }
 }
 
-fn sensors(
-    files: SensorFiles,
-    appearance: &Appearance,
-    params: &Params,
-) -> Result<Sensors<'static>, FileError> {
-    let mut sensors = Sensors::default();
-    if let Some(path) = files.ignore {
-        sensors.ignore = Some(covering(path, appearance, files::read_mask(path)?)?);
-    }
-    let Some((camera_path, file)) = files.camera else { return Ok(sensors) };
-    sensors.range = files.range.map(|(path, file)| range(path, file, appearance)).transpose()?;
-
-    let needs_baseline = sensors.range.as_ref().is_some_and(|range| !matches!(range, Range::Depth(_)));
-    let calibrated = file
-        .width_px
-        .or(file.height_px)
-        .map(|_| [file.width_px, file.height_px].map(|side| side.unwrap_or(0) as usize).into());
-    let thresholds = Thresholds {
-        ground_m: file.ground_m.unwrap_or(params.thresholds.ground_m),
-        obstacle_m: file.obstacle_m.unwrap_or(params.thresholds.obstacle_m),
-        widening_per_m: file.widening_per_m.unwrap_or(params.thresholds.widening_per_m),
-    };
-    let camera = thresholds
-        .check()
-        .and_then(|()| camera(&file).checked(calibrated, sensors.label_size(appearance), needs_baseline));
-    let camera = camera.map_err(|fault| FileError::new(camera_path, fault))?;
-    Ok(Sensors { camera: Some(camera), thresholds: Some(thresholds), ..sensors })
-}
-
-fn range(path: &Path, file: RangeFile, appearance: &Appearance) -> Result<Range<'static>, FileError> {
-    let range = match file {
+fn read_range(path: &Path, file: RangeFile) -> Result<Range<'static>, FileError> {
+    Ok(match file {
         RangeFile::Depth(readings) => Range::Depth(readings),
         RangeFile::Disparity(readings) => Range::Disparity(readings),
         RangeFile::Right => Range::Right(files::read_colour(path)?),
-    };
-    range.require_match(appearance).map(|()| range).map_err(|problem| FileError::new(path, problem))
+    })
 }
 
 fn unknown((width, height): (usize, usize)) -> Raster<'static, u8> {
     Raster::filled(width, height, UNKNOWN)
-}
-
-fn covering<T: Copy>(
-    path: &Path,
-    appearance: &Appearance,
-    raster: Raster<'static, T>,
-) -> Result<Raster<'static, T>, FileError> {
-    appearance
-        .require_covered_by(raster.size())
-        .map(|()| raster)
-        .map_err(|problem| FileError::new(path, problem))
 }
 
 fn kind(appearance: &Appearance) -> String {
@@ -185,21 +158,4 @@ fn appearance(path: &Path) -> Result<Appearance<'static>, FileError> {
     }
     let values = values.into_iter().collect();
     Ok(Appearance::Features(FeatureImage { space: "recorded".into(), width, height, depth, values }))
-}
-
-fn camera(file: &CameraFile) -> Camera {
-    let CameraFile { focal_x_px, focal_y_px, centre_x_px, centre_y_px, near_range_m, .. } = *file;
-    let mounting =
-        file.mounting.map(|MountingFile { height_m, pitch_deg, roll_deg, yaw_deg, forward_m, left_m }| {
-            Mounting { height_m, pitch_deg, roll_deg, yaw_deg, forward_m, left_m }
-        });
-    Camera {
-        focal_x_px,
-        focal_y_px,
-        centre_x_px,
-        centre_y_px,
-        baseline_m: file.baseline_m.unwrap_or(0.0),
-        near_range_m,
-        mounting,
-    }
 }

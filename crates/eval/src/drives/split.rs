@@ -2,29 +2,32 @@
 
 use std::ops::Range;
 
+use farfield_engine::Engine;
 use farfield_files::Rows;
-use farfield_terrain::geometry::{self, Params};
+use farfield_geometry::Sensors;
+use farfield_parallel::Cpu;
+use farfield_raster::{GROUND, Raster, UNKNOWN};
 use farfield_terrain::samples::Labelled;
-use farfield_terrain::{Cpu, GROUND, Raster, UNKNOWN};
 
-use super::Frame;
+use super::LabelledFrame;
 
 /// With no labels, a method is taught from this share of the trusted range and scored on the rest.
 const TAUGHT_SHARE_OF_RANGE: f32 = 0.6;
 
-impl Frame {
+impl LabelledFrame {
     /// Rows stand in for range. A frame that has no range is handed its near rows' truth.
-    pub(super) fn split_by_rows(&mut self, Rows { far_top_row, near_top_row }: Rows) {
+    pub(super) fn split_by_rows(&mut self, Rows { far_top_row, near_top_row }: Rows, engine: &Engine) {
         self.far_rows = far_top_row..near_top_row;
         self.far = only(&self.truth, self.far_rows.clone());
-        if self.sensors.range.is_none() {
-            self.sensors.labels = Some(only(&self.truth, near_top_row..self.truth.height()));
+        if self.frame.sensors().range.is_none() {
+            let labels = only(&self.truth, near_top_row..self.truth.height());
+            self.change_sensors(engine, |sensors| sensors.labels = Some(labels));
         }
     }
 
     /// The far field is what geometry leaves unlabelled above the near ground.
-    pub(super) fn split_by_range(&mut self, params: &Params) {
-        let near = self.surveyed(params);
+    pub(super) fn split_by_range(&mut self, engine: &Engine) {
+        let near = self.near_labels(engine);
         let ground = Labelled::new(near.map(|label| if label == GROUND { GROUND } else { UNKNOWN }));
         let top = if ground.rows().is_empty() { near.height() } else { ground.rows().start };
         self.far = only(&self.truth, 0..top);
@@ -32,38 +35,39 @@ impl Frame {
     }
 
     /// Geometry's own labels are the truth, and the far end of its range is kept from the methods.
-    pub(super) fn hold_out_range(&mut self, params: &Params) {
-        self.truth = self.surveyed(params);
-        if let Some(camera) = &mut self.sensors.camera {
-            camera.near_range_m =
-                Some(TAUGHT_SHARE_OF_RANGE * camera.near_range_m.unwrap_or(params.near_range_m));
-        }
-        self.split_by_range(params);
+    pub(super) fn hold_out_range(&mut self, engine: &Engine) {
+        self.truth = self.near_labels(engine);
+        let near_range_m = self.frame.sensors().camera.and_then(|camera| camera.near_range_m);
+        let taught_m =
+            TAUGHT_SHARE_OF_RANGE * near_range_m.unwrap_or(engine.settings().geometry.near_range_m);
+        self.change_sensors(engine, |sensors| {
+            sensors.camera.iter_mut().for_each(|camera| camera.near_range_m = Some(taught_m.max(0.1)))
+        });
+        self.split_by_range(engine);
     }
 
-    fn surveyed(&self, params: &Params) -> Raster<'static, u8> {
+    fn near_labels(&self, engine: &Engine) -> Raster<'static, u8> {
         let (width, height) = self.truth.size();
-        let labels = geometry::survey(&self.appearance, &self.sensors, params, Cpu::best()).labels;
+        let labels = engine.observe(&self.frame, Cpu::best()).near.labels;
         labels.map_or_else(
             || Raster::filled(width, height, UNKNOWN),
             |labels| labels.resized(width, height).into_owned(),
         )
     }
 
+    fn change_sensors(&mut self, engine: &Engine, change: impl FnOnce(&mut Sensors<'static>)) {
+        let (appearance, mut sensors) = self.frame.clone().into_parts();
+        change(&mut sensors);
+        self.frame = engine.check(appearance, sensors).expect("a split keeps a frame's parts in agreement");
+    }
+
     fn leave_out(&mut self, near: &Raster<u8>) {
-        blank(&mut self.far, near);
+        self.far.erase(near, UNKNOWN, Cpu::best());
         self.far_rows = labelled_rows(&self.far);
     }
 }
 
-/// Makes `labels` unknown wherever `mask`, of the same size, is not zero.
-pub(super) fn blank(labels: &mut Raster<u8>, mask: &Raster<u8>) {
-    for (label, &masked) in labels.pixels_mut().iter_mut().zip(mask.pixels()) {
-        *label = if masked == 0 { *label } else { UNKNOWN };
-    }
-}
-
-pub(super) fn labelled_rows(labels: &Raster<u8>) -> Range<usize> {
+pub(crate) fn labelled_rows(labels: &Raster<u8>) -> Range<usize> {
     Labelled::new(labels.borrowed()).rows()
 }
 

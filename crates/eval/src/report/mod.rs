@@ -4,7 +4,7 @@ mod chart;
 mod paper;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use farfield_terrain::{Raster, Rgb};
+use farfield_raster::{Raster, Rgb};
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use crate::drives::Truth;
@@ -77,6 +77,7 @@ fn visit_section(results: &Results, visit: Visit) -> Markup {
         (Suite::Methods, "The server's methods"),
         (Suite::Paper, "The paper's experiment"),
         (Suite::Alternatives, "The papers' alternatives"),
+        (Suite::Ablations, "Ablations of the default method"),
     ];
     html! {
         h2 id=(anchor(visit)) { (heading(visit)) }

@@ -11,7 +11,8 @@ mod sharing;
 
 use std::path::Path;
 
-use async_nats::jetstream::{self, stream::Stream};
+use async_nats::jetstream::stream::Stream;
+use async_nats::jetstream::{self};
 use tempfile::TempDir;
 
 fn folders<const N: usize>() -> [TempDir; N] {

@@ -12,10 +12,11 @@ use axum::http::{HeaderMap, header};
 use farfield_store::{MemoryName, RobotName};
 pub use folder::{AccessError, AccessFolder};
 use parking_lot::RwLock;
-pub use tokens::{Grants, Right};
+pub use tokens::Grants;
 use tokens::{TokenHash, Tokens};
 
 use crate::error::Refusal;
+pub use crate::right::Right;
 
 #[derive(Clone)]
 pub struct Access {

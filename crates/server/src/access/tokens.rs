@@ -1,24 +1,11 @@
 use std::collections::HashMap;
-use std::fmt;
 
 use farfield_store::{MemoryName, RobotName};
 use serde::{Deserialize, Serialize};
 
+use crate::right::Right;
+
 const EVERY_MEMORY: &str = "*";
-
-/// Each includes those before it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Right {
-    Read,
-    Teach,
-    Admin,
-}
-
-impl fmt::Display for Right {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(&format!("{self:?}").to_lowercase())
-    }
-}
 
 /// The memories on which a token has each right. `*` is every memory.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]

@@ -1,8 +1,8 @@
 //! Who may bring work in, and whose work runs next. Nothing here queues without bound.
 
-mod intake;
+mod limiter;
+mod scheduler;
 mod shares;
-mod turns;
 
-pub use intake::{Intake, MeteredBody, Ticket};
-pub use turns::{Turn, Turns};
+pub use limiter::{AdmissionLimiter, MeteredBody, Ticket};
+pub use scheduler::{FairScheduler, Turn};

@@ -13,24 +13,13 @@ use futures_util::stream::BoxStream;
 use tonic::{Request, Response, Status, Streaming};
 
 use crate::admission::Turn;
+use crate::call::Call;
 use crate::error::Refusal;
-use crate::gate::Call;
 use crate::node::Node;
 
 pub struct Service(pub Arc<Node>);
 
 type Reply<T> = Result<Response<T>, Status>;
-
-/// Runs `work` on a blocking thread. A panic there fails this request alone.
-pub async fn off_thread<T: Send + 'static>(
-    node: &Arc<Node>,
-    call: &Call,
-    work: impl FnOnce(&Node, &Call) -> Result<T, Refusal> + Send + 'static,
-) -> Result<T, Refusal> {
-    let (node, call) = (node.clone(), call.clone());
-    let joined = tokio::task::spawn_blocking(move || work(&node, &call)).await;
-    joined.map_err(|error| Refusal::Internal(error.to_string()))?
-}
 
 fn open<T>(request: Request<T>) -> Result<(Call, T), Refusal> {
     let (_, mut extensions, message) = request.into_parts();
@@ -49,7 +38,7 @@ impl Service {
         work: fn(&Node, &Call, In) -> Result<Out, Refusal>,
     ) -> Reply<Out> {
         let (call, message) = open(request)?;
-        self.reply(off_thread(&self.0, &call, move |node, call| work(node, call, message)).await)
+        self.reply(self.0.off_thread(&call, move |node, call| work(node, call, message)).await)
     }
 
     async fn compute<In: Send + 'static, Out: Send + 'static>(
@@ -59,8 +48,8 @@ impl Service {
         work: impl FnOnce(&Node, &Call, &In, Turn) -> Result<Out, Refusal> + Send + 'static,
     ) -> Reply<Out> {
         let (call, message) = open(request)?;
-        let turn = self.0.turns.wait(call.queue_name(robot(&message))).await?;
-        self.reply(off_thread(&self.0, &call, move |node, call| work(node, call, &message, turn)).await)
+        let turn = self.0.scheduler.wait(call.robot_key(robot(&message))).await?;
+        self.reply(self.0.off_thread(&call, move |node, call| work(node, call, &message, turn)).await)
     }
 }
 

@@ -12,8 +12,8 @@ use parking_lot::Mutex;
 use tokio::sync::Notify;
 use tonic::{Status, Streaming};
 
+use crate::call::Call;
 use crate::error::Refusal;
-use crate::gate::Call;
 use crate::node::Node;
 
 #[derive(Default)]
@@ -90,7 +90,7 @@ impl Replies {
     async fn next(self: Arc<Self>) -> Result<Option<ClassifyResponse>, Status> {
         let Some(robot) = self.mailbox.waiting_robot().await? else { return Ok(None) };
         // The frame is taken after the wait for a core, so that it is the newest by then.
-        let turn = self.node.turns.wait(self.call.queue_name(&robot)).await?;
+        let turn = self.node.scheduler.wait(self.call.robot_key(&robot)).await?;
         let (newest, dropped_frames) = {
             let mut slot = self.mailbox.slot.lock();
             (slot.newest.take(), std::mem::take(&mut slot.dropped))
@@ -99,7 +99,7 @@ impl Replies {
         let echo = crate::wire::echo(request.frame.as_ref());
         let work =
             move |node: &Node, call: &Call| node.classify(call, &request, turn, arrived, dropped_frames);
-        let answer = super::off_thread(&self.node, &self.call, work).await;
+        let answer = self.node.off_thread(&self.call, work).await;
         Ok(Some(match answer.map_err(|refusal| self.node.refuse(refusal)) {
             Ok(reply) => reply,
             Err(status) if status.code() == tonic::Code::Unauthenticated => return Err(status),

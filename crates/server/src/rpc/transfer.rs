@@ -9,10 +9,9 @@ use futures_util::{Stream, StreamExt, TryStreamExt, stream};
 use tokio_util::io::{ReaderStream, StreamReader, SyncIoBridge};
 use tonic::{Status, Streaming};
 
-use super::off_thread;
 use crate::access::Right;
+use crate::call::Call;
 use crate::error::Refusal;
-use crate::gate::Call;
 use crate::node::Node;
 use crate::wire;
 
@@ -35,7 +34,7 @@ pub fn export(
     let (writer, reader) = tokio::io::duplex(PIECE_BYTES);
     let writer = SyncIoBridge::new(writer);
     let exporting = tokio::spawn(async move {
-        off_thread(&node, &call, move |node, _| Ok(node.store.export(&memories, writer)?)).await
+        node.off_thread(&call, move |node, _| Ok(node.store.export(&memories, writer)?)).await
     });
     let pieces =
         ReaderStream::with_capacity(reader, PIECE_BYTES).map_ok(|data| ExportModelsResponse { data });
@@ -59,7 +58,7 @@ pub async fn import(
     call.caller.require(Right::Admin, options.into.as_ref().or(options.from.as_ref()))?;
     let pieces = stream::iter([Ok(first)]).chain(rest).map_ok(|piece| piece.data).map_err(io::Error::other);
     let file = SyncIoBridge::new(StreamReader::new(pieces));
-    let tally = off_thread(node, call, move |node, _| Ok(node.store.import(file, &options)?)).await?;
+    let tally = node.off_thread(call, move |node, _| Ok(node.store.import(file, &options)?)).await?;
     tracing::info!(?tally, "imported");
     Ok(ImportModelsResponse {
         added: tally.stored,

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use farfield_store::{Filter, StoredModel};
 use serde_json::{Value, json};
 
+use crate::call::Call;
 use crate::error::Refusal;
-use crate::gate::Call;
 use crate::node::Node;
 use crate::wire;
 

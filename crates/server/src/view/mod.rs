@@ -1,8 +1,6 @@
 //! The live view and `/metrics`, on the gRPC port and under the same tokens.
 
-mod live;
 mod memories;
-mod shot;
 
 use std::sync::Arc;
 
@@ -11,15 +9,14 @@ use axum::http::{HeaderName, HeaderValue, header};
 use axum::response::{IntoResponse, Response};
 use axum::routing::get;
 use axum::{Extension, Json, Router, middleware};
-pub use live::Live;
 use serde_json::{Value, json};
-pub use shot::Shot;
 
 use crate::access::Right;
+use crate::call::Call;
 use crate::error::Refusal;
-use crate::gate::{self, Call};
+use crate::gate;
+use crate::live::Kind;
 use crate::node::Node;
-use crate::rpc::off_thread;
 
 /// The page may load only from this node, and no other site may frame it or embed its data.
 const GUARDS: [(&str, &str); 5] = [
@@ -61,7 +58,7 @@ async fn guard(mut response: Response) -> Response {
 }
 
 async fn robots(State(node): Shared, Extension(call): Extension<Call>) -> Result<Json<Value>, Refusal> {
-    off_thread(&node, &call, |node, call| {
+    node.off_thread(&call, |node, call| {
         let robots = node.live.watch(|memory| call.caller.may_read(memory));
         Ok(Json(json!({"node": node.info(), "fleet": node.fleet_status(), "robots": robots})))
     })
@@ -72,14 +69,14 @@ async fn memories(
     State(node): Shared,
     Extension(call): Extension<Call>,
 ) -> Result<Json<Vec<Value>>, Refusal> {
-    off_thread(&node, &call, memories::describe).await.map(Json)
+    node.off_thread(&call, memories::describe).await.map(Json)
 }
 
 #[derive(serde::Deserialize)]
 struct PictureQuery {
     memory: String,
     robot: String,
-    kind: shot::Kind,
+    kind: Kind,
     /// Absent, or too old: the latest.
     shot: Option<u64>,
 }
@@ -91,8 +88,8 @@ async fn picture(
 ) -> Result<impl IntoResponse, Refusal> {
     let memory = call.memory(&query.memory, Right::Read)?;
     // All viewers share one robot's worth of the processor.
-    let turn = node.turns.wait("\0viewers".into()).await?;
-    off_thread(&node, &call, move |node, _| {
+    let turn = node.scheduler.wait("\0viewers".into()).await?;
+    node.off_thread(&call, move |node, _| {
         let _turn = turn;
         let drawn = node.live.shot(memory, query.robot, query.shot).and_then(|shot| shot.draw(query.kind));
         let (kind, file) = drawn.ok_or_else(|| Refusal::invalid("robot", "has no such picture just now"))?;
@@ -102,7 +99,7 @@ async fn picture(
 }
 
 async fn metrics(State(node): Shared, Extension(call): Extension<Call>) -> Result<String, Refusal> {
-    off_thread(&node, &call, |node, call| {
+    node.off_thread(&call, |node, call| {
         let text = node.metrics.render(
             &node.memories(call).memories,
             &node.fleet_status(),

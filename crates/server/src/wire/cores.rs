@@ -1,10 +1,11 @@
 //! How many cores a frame can keep busy. Sharing costs a little processor time, so small jobs keep to one.
 
+use farfield_engine::Frame;
+use farfield_parallel::Cpu;
 use farfield_proto::frame::{Appearance as SentAppearance, NearField};
 use farfield_proto::{self as proto, Image};
-use farfield_terrain::{Appearance, Cpu};
+use farfield_raster::Appearance;
 
-use super::Frame;
 use super::pixels::is_file;
 
 const FEATURE_VALUES_PER_CORE: usize = 250_000;
@@ -32,13 +33,13 @@ pub fn for_decoding(sent: Option<&proto::Frame>) -> usize {
     }
 }
 
-pub fn for_answering(Frame { appearance, sensors }: &Frame) -> usize {
+pub fn for_answering(frame: &Frame) -> usize {
     let for_pixels = |(width, height): (usize, usize)| cores(width * height, Cpu::PIXELS_PER_CORE);
-    let for_appearance = match appearance {
+    let for_appearance = match frame.appearance() {
         Appearance::Colour(image) => for_pixels(image.size()),
         Appearance::Features(grid) => cores(grid.width * grid.height * grid.depth, FEATURE_VALUES_PER_CORE),
     };
-    for_appearance.max(sensors.range.as_ref().map_or(1, |range| for_pixels(range.size())))
+    for_appearance.max(frame.sensors().range.as_ref().map_or(1, |range| for_pixels(range.size())))
 }
 
 fn cores(amount: usize, per_core: usize) -> usize {

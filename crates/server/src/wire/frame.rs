@@ -1,65 +1,38 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
+use farfield_engine::{Engine, Frame};
 use farfield_files::codec;
+use farfield_parallel::Cpu;
 use farfield_proto::frame::Appearance as SentAppearance;
 use farfield_proto::{self as proto, Encoding};
+use farfield_raster::{Appearance, FeatureImage, FeatureValues};
 use farfield_store::{MAX_NAME_BYTES, MemoryName};
-use farfield_terrain::geometry::{self, Sensors, Thresholds};
-use farfield_terrain::{Appearance, Cpu, FeatureImage, FeatureValues};
 
 use super::pixels::{Field, is_file};
-use super::{camera, enum_value, sensors};
+use super::{enum_value, sensors};
 use crate::error::Refusal;
 
-/// A frame whose parts are whole and agree with each other.
-pub struct Frame<'a> {
-    pub appearance: Appearance<'a>,
-    pub sensors: Sensors<'a>,
-}
-
-impl<'a> Frame<'a> {
-    pub fn check(
-        sent: Option<&'a proto::Frame>,
-        default_thresholds: Thresholds,
-        cpu: Cpu,
-    ) -> Result<Self, Refusal> {
-        let Some((sent, Some(sent_appearance))) = sent.map(|frame| (frame, &frame.appearance)) else {
-            return Err(Refusal::invalid("frame.image", "expected an image or features, but found neither"));
-        };
-        if sent.frame_name.len() > MAX_NAME_BYTES {
-            let problem =
-                format!("expected at most {MAX_NAME_BYTES} bytes, but found {}", sent.frame_name.len());
-            return Err(Refusal::invalid("frame.frame_name", problem));
-        }
-        if let (SentAppearance::Image(image), Some(_)) = (sent_appearance, &sent.camera) {
-            Field::new("frame.image", image, cpu)?.require_unturned()?;
-        }
-        let (appearance, sensors) = match sent_appearance {
-            // A file is decoded on one core, so the others take the rest.
-            SentAppearance::Image(image) if is_file(image) => cpu.join(
-                || appearance(sent_appearance, cpu.one_core()),
-                || sensors::decode(sent, cpu.one_core()),
-            ),
-            _ => (appearance(sent_appearance, cpu), sensors::decode(sent, cpu)),
-        };
-        let (appearance, mut sensors) = (appearance?, sensors?);
-        sensors::require_agreement(sent, &sensors, &appearance)?;
-        if sensors.range.is_some() && sent.camera.is_none() {
-            return Err(Refusal::invalid(
-                "frame.camera",
-                "expected intrinsics with depth or stereo, but found none",
-            ));
-        }
-        let needs_baseline =
-            sensors.range.as_ref().is_some_and(|range| !matches!(range, geometry::Range::Depth(_)));
-        let size = sensors.label_size(&appearance);
-        sensors.camera =
-            sent.camera.as_ref().map(|sent| camera::camera(sent, size, needs_baseline)).transpose()?;
-        sensors.thresholds =
-            Some(camera::thresholds(sent.thresholds.unwrap_or_default(), default_thresholds)?);
-        Ok(Self { appearance, sensors })
+/// Decodes each part, borrowing its pixels where it can, and has the engine check that they agree.
+pub fn frame<'a>(sent: Option<&'a proto::Frame>, engine: &Engine, cpu: Cpu) -> Result<Frame<'a>, Refusal> {
+    let Some((sent, Some(sent_appearance))) = sent.map(|frame| (frame, &frame.appearance)) else {
+        return Err(Refusal::invalid("frame.image", "expected an image or features, but found neither"));
+    };
+    if sent.frame_name.len() > MAX_NAME_BYTES {
+        let problem = format!("expected at most {MAX_NAME_BYTES} bytes, but found {}", sent.frame_name.len());
+        return Err(Refusal::invalid("frame.frame_name", problem));
     }
+    if let (SentAppearance::Image(image), Some(_)) = (sent_appearance, &sent.camera) {
+        Field::new("frame.image", image, cpu)?.require_unturned()?;
+    }
+    let (appearance, sensors) = match sent_appearance {
+        // A file is decoded on one core, so the others take the rest.
+        SentAppearance::Image(image) if is_file(image) => {
+            cpu.join(|| appearance(sent_appearance, cpu.one_core()), || sensors::decode(sent, cpu.one_core()))
+        }
+        _ => (appearance(sent_appearance, cpu), sensors::decode(sent, cpu)),
+    };
+    engine.check(appearance?, sensors?).map_err(|error| sensors::refusal(sent, error))
 }
 
 fn appearance(sent: &SentAppearance, cpu: Cpu) -> Result<Appearance<'_>, Refusal> {

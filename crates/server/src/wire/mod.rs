@@ -2,9 +2,8 @@
 
 pub mod cores;
 
-mod camera;
+mod asked;
 mod frame;
-mod options;
 mod pixels;
 mod reply;
 mod sensors;
@@ -12,13 +11,13 @@ mod sensors;
 use std::fmt::Display;
 use std::str::FromStr;
 
+pub use asked::Asked;
 use farfield_proto as proto;
 use farfield_store::{Filter, StoredModel};
 use farfield_terrain::path::Distance;
-use farfield_terrain::{MethodName, ModelId};
-pub use frame::Frame;
-pub use options::Options;
-pub use reply::{echo, scored, summary};
+use farfield_terrain::{Method, MethodName, Methods, ModelId};
+pub use frame::frame;
+pub use reply::{echo, scored};
 
 use crate::error::Refusal;
 
@@ -50,7 +49,7 @@ pub fn model_ids(texts: &[String]) -> Result<Vec<ModelId>, Refusal> {
     Ok(ids)
 }
 
-pub fn method_name(field: &str, value: i32) -> Result<MethodName, Refusal> {
+fn method_name(field: &str, value: i32) -> Result<MethodName, Refusal> {
     Ok(match enum_value(field, value)? {
         proto::Method::Unspecified => MethodName::Adaptive,
         proto::Method::Paper => MethodName::Paper,
@@ -58,9 +57,17 @@ pub fn method_name(field: &str, value: i32) -> Result<MethodName, Refusal> {
     })
 }
 
-pub fn path_distance(value: i32) -> Result<Option<Distance>, Refusal> {
-    let sent: proto::PathDistance = enum_value("path_distance", value)?;
-    Ok((sent as usize).checked_sub(1).map(|position| Distance::ALL[position]))
+pub fn method(methods: &Methods, method: i32, path_distance: i32) -> Result<&dyn Method, Refusal> {
+    let name = method_name("method", method)?;
+    let distance: proto::PathDistance = enum_value("path_distance", path_distance)?;
+    match (name, (distance as usize).checked_sub(1)) {
+        (name, None) => Ok(methods.get(name)),
+        (MethodName::Path, Some(position)) => Ok(methods.path_with(Distance::ALL[position])),
+        (name, Some(_)) => Err(Refusal::invalid(
+            "path_distance",
+            format!("expected the path method with it, but found the {name} method"),
+        )),
+    }
 }
 
 pub fn filter(filter: Option<proto::ModelFilter>) -> Result<Filter, Refusal> {

@@ -6,9 +6,10 @@ use std::sync::OnceLock;
 
 use bytemuck::Pod;
 use farfield_files::{ClassMap, codec};
+use farfield_geometry::Samples;
+use farfield_parallel::Cpu;
 use farfield_proto::{Encoding, Image};
-use farfield_terrain::geometry::Samples;
-use farfield_terrain::{Cpu, OBSTACLE, Raster, Rgb};
+use farfield_raster::{OBSTACLE, Raster, Rgb};
 use yuv::{YuvBiPlanarImage, YuvConversionMode, YuvError, YuvPackedImage, YuvRange, YuvStandardMatrix};
 
 use super::enum_value;

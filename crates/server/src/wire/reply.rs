@@ -1,10 +1,12 @@
 use bytes::Bytes;
+use farfield_engine::CostGrid;
 use farfield_files::codec;
+use farfield_geometry::Plane;
+use farfield_parallel::Cpu;
 use farfield_proto::{self as proto, ClassifyResponse, Encoding, Image};
+use farfield_raster::{Appearance, Confidence, Raster, Rgb, picture};
 use farfield_store::MAX_NAME_BYTES;
-use farfield_terrain::geometry::{CostGrid, Plane};
-use farfield_terrain::pipeline::Ranked;
-use farfield_terrain::{Appearance, Confidence, Cpu, Raster, Rgb, picture};
+use farfield_terrain::Ranked;
 
 use super::enum_value;
 use crate::error::Refusal;
@@ -92,7 +94,7 @@ pub fn png(picture: &Raster<Rgb>) -> Image {
 }
 
 /// Such as "61% ground, 30% obstacle, 9% unknown; 20 models voted, the best scoring 0.84".
-pub fn summary(confidence: &Confidence, voters: &[Ranked], cpu: Cpu) -> String {
+pub fn summary(confidence: &Confidence, voters: &[Ranked], plane: Option<Plane>) -> String {
     /// Enough for whole percentages.
     const ROWS_COUNTED: usize = 64;
     /// A smaller lead is all but black in the picture.
@@ -110,7 +112,7 @@ pub fn summary(confidence: &Confidence, voters: &[Ranked], cpu: Cpu) -> String {
         counted.iter().map(leads_in).map(usize::from).sum::<usize>()
     };
     let (Confidence { ground, obstacle }, all) = (confidence, counted.len() * width);
-    let (ground, obstacle) = cpu.join(|| leads([ground, obstacle]), || leads([obstacle, ground]));
+    let (ground, obstacle) = (leads([ground, obstacle]), leads([obstacle, ground]));
     let [ground, obstacle, unknown] =
         [ground, obstacle, all - ground - obstacle].map(|n| (100 * n + all / 2) / all);
     let count = if voters.len() == 1 { "1 model".into() } else { format!("{} models", voters.len()) };
@@ -119,5 +121,7 @@ pub fn summary(confidence: &Confidence, voters: &[Ranked], cpu: Cpu) -> String {
         Some(None) => format!("{count} voted, with no near field to score on"),
         Some(Some(score)) => format!("{count} voted, the best scoring {score:.2}"),
     };
-    format!("{ground}% ground, {obstacle}% obstacle, {unknown}% unknown; {votes}")
+    // A wrong scale or baseline shows here at a glance.
+    let height = plane.map_or(String::new(), |plane| format!("; camera {:.2} m up", plane.camera_height_m));
+    format!("{ground}% ground, {obstacle}% obstacle, {unknown}% unknown; {votes}{height}")
 }

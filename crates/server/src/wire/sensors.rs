@@ -1,9 +1,10 @@
 //! The images that come with a frame's appearance: labels, a mask, and range.
 
+use farfield_engine::FrameError;
+use farfield_geometry::{Range, Readings, Samples, Sensors};
+use farfield_parallel::Cpu;
 use farfield_proto::frame::NearField;
 use farfield_proto::{self as proto, Encoding};
-use farfield_terrain::geometry::{Range, Readings, Samples, Sensors};
-use farfield_terrain::{Appearance, Cpu};
 
 use super::pixels::Field;
 use crate::error::Refusal;
@@ -20,7 +21,7 @@ struct RangeFields {
 const DEPTH: RangeFields = RangeFields { image: "frame.depth.image", scale: "frame.depth.scale" };
 const DISPARITY: RangeFields = RangeFields { image: "frame.disparity.image", scale: "frame.disparity.scale" };
 
-/// The images alone, with no camera. Each is whole, but is yet to be compared with the appearance.
+/// Each is whole, but is yet to be compared with the appearance.
 pub fn decode(sent: &proto::Frame, cpu: Cpu) -> Result<Sensors<'_>, Refusal> {
     let labels = match (&sent.near_field, &sent.label_overrides) {
         (Some(NearField::Labels(_)), Some(_)) => {
@@ -42,25 +43,24 @@ pub fn decode(sent: &proto::Frame, cpu: Cpu) -> Result<Sensors<'_>, Refusal> {
         }),
         Some(NearField::Labels(_)) | None => None,
     };
-    Ok(Sensors { labels, ignore, range, ..Sensors::default() })
+    let (camera, thresholds) =
+        (sent.camera.as_ref().map(Into::into), sent.thresholds.unwrap_or_default().into());
+    Ok(Sensors { range, camera, labels, ignore, thresholds })
 }
 
-pub fn require_agreement(
-    sent: &proto::Frame,
-    sensors: &Sensors,
-    appearance: &Appearance,
-) -> Result<(), Refusal> {
-    let require_cover =
-        |field, size| appearance.require_covered_by(size).map_err(|problem| Refusal::invalid(field, problem));
-    sensors.labels.iter().try_for_each(|labels| require_cover(labels_name(sent), labels.size()))?;
-    sensors.ignore.iter().try_for_each(|mask| require_cover(IGNORE, mask.size()))?;
-    let (field, range) = match &sensors.range {
-        Some(range @ Range::Depth(_)) => (DEPTH.image, range),
-        Some(range @ Range::Disparity(_)) => (DISPARITY.image, range),
-        Some(range) => (RIGHT, range),
-        None => return Ok(()),
+/// Names the field that the part at fault came in.
+pub fn refusal(sent: &proto::Frame, error: FrameError) -> Refusal {
+    let field = match (&error, &sent.near_field) {
+        (FrameError::Camera(fault), _) => return fault.clone().under("frame.camera").into(),
+        (FrameError::Thresholds(fault), _) => return fault.clone().under("frame.thresholds").into(),
+        (FrameError::NoCamera, _) => "frame.camera",
+        (FrameError::Labels(_), _) => labels_name(sent),
+        (FrameError::Ignore(_), _) => IGNORE,
+        (FrameError::Range(_), Some(NearField::Depth(_))) => DEPTH.image,
+        (FrameError::Range(_), Some(NearField::Disparity(_))) => DISPARITY.image,
+        (FrameError::Range(_), _) => RIGHT,
     };
-    range.require_match(appearance).map_err(|problem| Refusal::invalid(field, problem))
+    Refusal::invalid(field, error)
 }
 
 fn labels_name(sent: &proto::Frame) -> &'static str {

@@ -2,8 +2,7 @@
 //! use this file too.
 
 use farfield_store::{Change, MemoryName, Teacher};
-use farfield_terrain::pipeline::Learned;
-use farfield_terrain::{Known, MethodName, Space};
+use farfield_terrain::{Known, Learned, MethodName, Space};
 
 /// Gives a model of some 200 bytes, like the paper's on a colour image.
 pub const SMALL: u32 = 14;

@@ -27,7 +27,7 @@ fn a_restart_keeps_models_in_order_of_arrival_and_the_node_id() {
 
     let store = open(&folder);
     let shelf: Vec<_> =
-        store.snapshot(&name("farm")).shelf(&model(0, SMALL).known.space).map(|k| k.id).collect();
+        store.snapshot(&name("farm")).models_in(&model(0, SMALL).known.space).map(|k| k.id).collect();
     assert_eq!(shelf, [5, 1, 9, 3].map(id));
     assert_eq!((contents(&store), store.node_id()), (before, &*node_id));
     assert_ne!(fresh().1.node_id(), node_id);

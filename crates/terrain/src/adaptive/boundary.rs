@@ -1,124 +1,78 @@
 //! Ground runs up each column to one boundary, which moves little from one column to the next.
 
-use super::lanes::{at_least, exp, update, update2};
+use farfield_parallel::Cpu;
+use farfield_raster::{GROUND, Raster, UNKNOWN};
+use fearless_simd::dispatch;
 
-/// The chance that the boundary leaps to any row at all, as at the side of a post.
-const LEAP: f32 = 1e-6;
+use super::design_matrix::DesignMatrix;
+use super::forward_backward::forward_backward;
+use super::lanes::{at_most, exp, sigmoid, update, update2, within};
+use super::params::Params;
+use super::prior::BoundaryPrior;
 
-/// The chance that each cell lies below its column's boundary, summed exactly over all boundaries.
-///
-/// `evidence` is each cell's log odds of being ground, `edges` the log odds that a boundary runs along
-/// its top, and `carry` the factor that each row of movement between columns costs.
-#[inline(always)]
-pub fn ground_chances(evidence: &[f32], edges: &[f32], width: usize, carry: f32) -> Vec<f32> {
-    // A boundary is the first row of ground, so there is one more of them than there are rows.
-    let places = evidence.len() / width + 1;
-    let (mut fits, mut below, mut best) = (vec![0.0; places * width], vec![0.0; width], vec![0.0; width]);
-    let rows = evidence.chunks_exact(width).zip(edges.chunks_exact(width));
-    for (fits, (evidence, edges)) in fits.chunks_exact_mut(width).zip(rows).rev() {
-        update(&mut below, evidence, |sum, evidence| sum + evidence);
-        update2(fits, &below, edges, |_, below, edge| below + edge);
-        update(&mut best, fits, at_least);
-    }
-    for fits in fits.chunks_exact_mut(width) {
-        update(fits, &best, |fit, best| exp(fit - best));
-    }
-    let mut columns = vec![0.0; places * width];
-    transpose(&fits, width, &mut columns);
+/// Evidence is in log odds for a cell of a grid this tall, and scaled for any other.
+const ROWS: f32 = 72.0;
 
-    // The two sweeps are independent, so running them together hides each one's latency.
-    let mut messages = vec![[1.0; 2]; places * width];
-    let [mut beliefs, mut scratch] = [(); 2].map(|()| vec![[0.0; 2]; places]);
-    for x in 0..width - 1 {
-        let (done, next) = messages[x * places..].split_at_mut(places);
-        let (left, right) = (&columns[x * places..], &columns[(width - 1 - x) * places..]);
-        update2(&mut beliefs, left, right, |_, left, right| [left, right]);
-        update(&mut beliefs, done, |fit, message| [fit[0] * message[0], fit[1] * message[1]]);
-        spread(&beliefs, carry, &mut scratch, &mut next[..places]);
-    }
-
-    for (x, column) in columns.chunks_exact_mut(places).enumerate() {
-        let (from_left, from_right) = (&messages[x * places..], &messages[(width - 1 - x) * places..]);
-        update2(column, from_left, from_right, |fit, left, right| fit * left[0] * right[1]);
-    }
-    let (mut chances, mut totals) = (fits, vec![0.0; width]);
-    transpose(&columns, places, &mut chances);
-    for row in chances.chunks_exact_mut(width) {
-        update(&mut totals, row, |total, chance| total + chance);
-        row.copy_from_slice(&totals);
-    }
-    totals.iter_mut().for_each(|total| *total = 1.0 / *total);
-    chances.truncate(evidence.len());
-    for row in chances.chunks_exact_mut(width) {
-        update(row, &totals, |sum, scale| sum * scale);
-    }
-    chances
+pub struct Boundary<'a> {
+    /// The log odds that it runs along the top of each cell.
+    edges: Vec<f32>,
+    params: &'a Params,
+    cpu: Cpu,
 }
 
-#[inline(always)]
-fn transpose(rows: &[f32], width: usize, columns: &mut [f32]) {
-    for (x, column) in columns.chunks_exact_mut(rows.len() / width).enumerate() {
-        column.iter_mut().zip(rows.chunks_exact(width)).for_each(|(out, row)| *out = row[x]);
-    }
-}
-
-/// What two columns' beliefs say of their neighbours' boundaries.
-#[inline(always)]
-fn spread(beliefs: &[[f32; 2]], carry: f32, from_below: &mut [[f32; 2]], out: &mut [[f32; 2]]) {
-    let (mut above, mut below, mut total) = ([0.0; 2], [0.0; 2], [0.0; 2]);
-    // Down and up at once, which again hides latency.
-    let up = from_below.iter_mut().zip(beliefs).rev();
-    for ((out, belief), (carried, lower_belief)) in out.iter_mut().zip(beliefs).zip(up) {
-        above = [0, 1].map(|side| above[side] * carry + belief[side]);
-        total = [0, 1].map(|side| total[side] + belief[side]);
-        (*out, *carried) = (above, below.map(|below| below * carry));
-        below = [0, 1].map(|side| carried[side] + lower_belief[side]);
-    }
-    let (scale, leap) = (total.map(|total| (1.0 - carry) / (1.0 + carry) / total), LEAP / out.len() as f32);
-    update(out, from_below, |above, below| {
-        [0, 1].map(|side| (above[side] + below[side]) * scale[side] + leap)
-    });
-}
-
-#[cfg(test)]
-mod tests {
-    use fearless_simd::dispatch;
-
-    use super::*;
-    use crate::Cpu;
-
-    /// Lists every combination of boundaries.
-    fn enumerated(evidence: &[f32], edges: &[f32], width: usize, carry: f32) -> Vec<f32> {
-        let height = evidence.len() / width;
-        let (mut chances, mut total) = (vec![0.0; evidence.len()], 0.0);
-        for choice in 0..(height + 1).pow(width as u32) {
-            let tops: Vec<usize> =
-                (0..width).map(|x| choice / (height + 1).pow(x as u32) % (height + 1)).collect();
-            let ground = || (0..evidence.len()).filter(|cell| cell / width >= tops[cell % width]);
-            let on_edges: f32 = (0..width).filter_map(|x| edges.get(tops[x] * width + x)).sum();
-            let moved: usize = tops.windows(2).map(|pair| pair[0].abs_diff(pair[1])).sum();
-            let weight = (ground().map(|cell| evidence[cell]).sum::<f32>() + on_edges).exp()
-                * carry.powi(moved as i32);
-            ground().for_each(|cell| chances[cell] += weight);
-            total += weight;
-        }
-        chances.iter().map(|chance| chance / total).collect()
+impl<'a> Boundary<'a> {
+    pub fn new(design: &DesignMatrix, params: &'a Params, cpu: Cpu) -> Self {
+        Self { edges: dispatch!(cpu.level, _ => edges(design, params.edge_evidence)), params, cpu }
     }
 
-    #[test]
-    fn chances_match_a_sum_over_every_boundary_at_each_level() {
-        let mut rng = fastrand::Rng::with_seed(1);
-        for (width, height) in [(1, 1), (1, 6), (5, 1), (4, 5), (9, 2)] {
-            let mut noise = || (0..width * height).map(|_| 3.0 * rng.f32() - 1.5).collect::<Vec<_>>();
-            let (evidence, edges) = (noise(), noise());
-            let plain = enumerated(&evidence, &edges, width, 0.4);
-            for (name, cpu) in Cpu::levels() {
-                let fast = dispatch!(cpu.level, _ => ground_chances(&evidence, &edges, width, 0.4));
-                assert!(
-                    fast.iter().zip(&plain).all(|(a, b)| (a - b).abs() < 5e-3),
-                    "{name}: {fast:?} {plain:?}"
-                );
+    /// Each cell's probability of being ground. With no `scores`, by its height in the image alone.
+    pub fn posterior(&self, scores: Option<&[f32]>, labels: &Raster<u8>, prior: BoundaryPrior) -> Vec<f32> {
+        let (params, (width, height), labels) = (*self.params, labels.size(), labels.pixels());
+        let (scale, blank) = (ROWS / height as f32, vec![0.0; labels.len()]);
+        let (mut values, edges) =
+            scores.map_or((blank.clone(), &blank), |scores| (scores.to_vec(), &self.edges));
+        let labelled = |value: f32, label: u8, ground: f32, obstacle: f32| match label {
+            UNKNOWN => value,
+            GROUND => ground,
+            _ => obstacle,
+        };
+        let Params { label_evidence, largest_score, .. } = params;
+        dispatch!(self.cpu.level, _ => {
+            if let Some(middle) = prior.middle(&params) {
+                for (y, (row, labels)) in values.chunks_exact_mut(width).zip(labels.chunks_exact(width)).enumerate() {
+                    let rise = (middle - (y as f32 + 0.5) / height as f32) / (prior.near.bottom - middle);
+                    let (by_height, trust) = match rise < params.ceiling {
+                        true => (at_most(-params.rise_evidence * rise, params.most_for_lying_low), params.score_evidence),
+                        false => (-label_evidence, 0.0),
+                    };
+                    update(row, labels, move |score, label| {
+                        scale * labelled(by_height + trust * within(score, largest_score), label, label_evidence, -label_evidence)
+                    });
+                }
+                let carry = exp(-params.climb_cost * at_most(scale * width as f32 / 64.0, 4.0));
+                values = forward_backward(&values, edges, width, carry);
+            } else {
+                values.iter_mut().for_each(|score| *score = sigmoid(4.0 * *score));
             }
-        }
+            update(&mut values, labels, |share, label| labelled(share, label, 1.0, 0.0));
+        });
+        values
     }
+}
+
+/// How much the leading terms change across the top of each cell.
+#[inline(always)]
+fn edges(design: &DesignMatrix, evidence: f32) -> Vec<f32> {
+    let terms = &design.terms;
+    let (width, mut edges) = (terms.width, vec![0.0; terms.cells()]);
+    if terms.height > 3 {
+        let mut through = vec![0.0; terms.cells() - 2 * width];
+        for plane in design.leading() {
+            update2(&mut through, plane, &plane[2 * width..], |sum, above, below| {
+                sum + (above - below).abs()
+            });
+        }
+        update2(&mut edges[2 * width..], &through, &through[width..], |_, a, b| evidence * (a + b));
+    }
+    edges
 }

@@ -1,18 +1,21 @@
 //! Colour and texture of each cell of an image, as logarithms, so that exposure moves only brightness.
+//!
+//! Stored models are written in these features, so the constants here are part of the stored format.
 
+use farfield_parallel::Cpu;
+use farfield_raster::{Raster, Rgb};
 use fearless_simd::prelude::*;
 use fearless_simd::{dispatch, u16x8};
 
 use super::lanes::{ln, update, update2};
 use super::planes::Planes;
-use crate::{Cpu, Raster, Rgb};
 
 /// Brightness, red and blue against green, contrast, and two measures of the texture's direction.
 pub const DEPTH: usize = 6;
 /// For each of them, a difference that matters.
 pub const UNITS: [f32; DEPTH] = [0.6, 0.08, 0.15, 0.6, 0.3, 0.3];
 /// For each, how much one terrain may change with distance and light.
-pub const LEAST_SPREADS: [f32; DEPTH] = [0.3, 0.016, 0.032, 0.3, 0.35, 0.25];
+pub const LEAST_STD_DEVS: [f32; DEPTH] = [0.3, 0.016, 0.032, 0.3, 0.35, 0.25];
 /// Added to means, in grey levels, so that sensor noise in the dark is not taken for colour or texture.
 const BLACK: f32 = 2.0;
 const FLAT: f32 = 0.5;
@@ -46,21 +49,15 @@ impl Cut {
     }
 }
 
-pub fn cells(size: (usize, usize)) -> (usize, usize) {
-    let Cut { columns, rows, .. } = Cut::of(size);
-    (columns, rows)
-}
-
-pub fn describe<R>(image: &Raster<Rgb>, cpu: Cpu, meanwhile: impl FnOnce() -> R) -> (Planes, R) {
+pub fn describe(image: &Raster<Rgb>, cpu: Cpu) -> Planes {
     let cut = Cut::of(image.size());
     let mut planes = Planes::zeros(cut.columns, cut.rows, DEPTH);
-    let result =
-        cpu.beside(meanwhile, cpu.bands_of_each(planes.iter_mut(), cut.columns), |(rows, mut planes)| {
-            let mut sums = vec![[0; DEPTH]; rows.len() * cut.columns];
-            dispatch!(cpu.level, simd => sum_cells(simd, image, cut, rows.start, &mut sums));
-            dispatch!(cpu.level, _ => logarithms(&sums, cut, &mut planes));
-        });
-    (planes, result)
+    cpu.for_each(cpu.bands_of_each(planes.iter_mut(), cut.columns), |(rows, mut planes)| {
+        let mut sums = vec![[0; DEPTH]; rows.len() * cut.columns];
+        dispatch!(cpu.level, simd => sum_cells(simd, image, cut, rows.start, &mut sums));
+        dispatch!(cpu.level, _ => logarithms(&sums, cut, &mut planes));
+    });
+    planes
 }
 
 /// For each cell: red, green and blue, then the differences across, down, and between whole columns,
@@ -130,13 +127,6 @@ fn logarithms(sums: &[[u32; DEPTH]], cut: Cut, planes: &mut [&mut [f32]]) {
             upright[i] - across[i],
         ];
     }
-}
-
-/// Whether nearly all of the image is black or blown out.
-pub fn is_clipped(planes: &Planes) -> bool {
-    let usable = ln(4.0 + BLACK)..ln(250.0 + BLACK);
-    let brightness = planes.iter().next().unwrap_or_default();
-    brightness.iter().filter(|value| usable.contains(value)).count() * 10 < brightness.len()
 }
 
 #[cfg(test)]

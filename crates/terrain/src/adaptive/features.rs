@@ -1,18 +1,19 @@
 //! A robot's own features as planes.
 
+use farfield_parallel::Cpu;
+use farfield_raster::{FeatureImage, Raster, span};
 use fearless_simd::dispatch;
 
 use super::cells::LARGEST;
 use super::lanes::{update, within};
 use super::planes::Planes;
-use crate::samples::{read_feature_rows, read_features, span};
-use crate::{Cpu, FeatureImage, Raster};
+use crate::samples::{read_feature_rows, read_features};
 
 /// Larger feature images are averaged down to these.
 const MAX_CELLS: usize = 1 << 15;
 const MAX_VALUES: usize = 1 << 23;
 
-pub fn cells(grid: &FeatureImage) -> (usize, usize) {
+fn cells(grid: &FeatureImage) -> (usize, usize) {
     let most_cells = MAX_CELLS.min(MAX_VALUES / grid.depth);
     let size = |side: usize| (grid.width.div_ceil(side), grid.height.div_ceil(side));
     (1..).map(size).find(|(width, height)| width * height <= most_cells).unwrap_or((1, 1))
@@ -23,16 +24,16 @@ pub fn bounded(value: f32) -> f32 {
     within(value, LARGEST / 2.0)
 }
 
-pub fn describe<R>(grid: &FeatureImage, cpu: Cpu, meanwhile: impl FnOnce() -> R) -> (Planes, R) {
+pub fn describe(grid: &FeatureImage, cpu: Cpu) -> Planes {
     let (width, height) = cells(grid);
     let pooled = ((width, height) != (grid.width, grid.height)).then(|| pooled(grid, (width, height), cpu));
     let grid = pooled.as_ref().unwrap_or(grid);
     let mut planes = Planes::new(width, height, cpu.map(0..grid.depth, |_| vec![0.0; width * height]));
-    let result = cpu.beside(meanwhile, cpu.bands_of_each(planes.iter_mut(), width), |(rows, mut planes)| {
+    cpu.for_each(cpu.bands_of_each(planes.iter_mut(), width), |(rows, mut planes)| {
         let cells = rows.start * width..rows.end * width;
         dispatch!(cpu.level, simd => read_feature_rows(simd, grid, cells, &mut Vec::new(), &mut planes, 0));
     });
-    (planes, result)
+    planes
 }
 
 fn pooled(grid: &FeatureImage, (width, height): (usize, usize), cpu: Cpu) -> FeatureImage<'static> {

@@ -18,7 +18,7 @@ pub fn dot<S: Simd>(simd: S, a: &[f32], b: &[f32]) -> f32 {
 
 /// Of at least one value. In f64, as a robot's features come at any scale.
 #[inline(always)]
-pub fn mean_and_spread(values: &[f32]) -> (f32, f32) {
+pub fn mean_and_std_dev(values: &[f32]) -> (f32, f32) {
     let (mut sums, mut squares) = ([0.0; 8], [0.0; 8]);
     let mut add = |lane: usize, value: f32| {
         sums[lane] += f64::from(value);
@@ -92,10 +92,10 @@ pub fn sigmoid(log_odds: f32) -> f32 {
 
 #[cfg(test)]
 mod tests {
+    use farfield_parallel::Cpu;
     use fearless_simd::dispatch;
 
     use super::*;
-    use crate::Cpu;
 
     #[test]
     fn exp_and_ln_follow_the_standard_library() {

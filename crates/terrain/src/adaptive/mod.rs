@@ -1,44 +1,147 @@
-//! The default method: each frame teaches itself its far field, and memory steadies the lesson.
+//! The default method: each frame labels its own far field and learns from that, and memory steadies it.
 //!
-//! A model holds what the near ground and obstacles looked like, a small classifier of cells against
-//! that ground, and how far up the image the ground went. `docs/default-method.md` has the whole story.
+//! [`Adaptive::classify`] has the six steps, and `docs/default-method.md` their equations.
 
-mod answer;
 mod boundary;
 mod cells;
-mod class;
 mod colour;
-mod enlarge;
-mod extent;
+mod confidence;
+mod design_matrix;
+mod distances;
 mod features;
-mod fit;
+mod forward_backward;
+mod gaussian;
 mod lanes;
-mod look;
+mod mahalanobis;
+mod mixture;
 mod model;
+mod near;
+mod params;
 mod planes;
-mod recognition;
-mod strangeness;
-mod study;
-mod terms;
+mod prior;
+mod reference;
+mod ridge;
+mod self_training;
 #[cfg(test)]
 mod tests;
-mod verdict;
-mod view;
+mod upsample;
+mod votes;
 
-use fearless_simd::dispatch;
-
+use boundary::Boundary;
+use cells::Cells;
+use confidence::CellConfidence;
+use design_matrix::DesignMatrix;
+use distances::ClassDistances;
+use farfield_parallel::Cpu;
+use farfield_raster::{Appearance, Confidence};
 pub use model::Model;
-pub use view::View;
+use near::NearLabels;
+use params::Params;
+pub use params::Part;
+use prior::BoundaryPrior;
+use reference::Reference;
+use self_training::self_train;
+use upsample::upsample;
 
-use crate::{Appearance, Confidence, Cpu, Method, MethodName, Scene, Space, Unteachable, Voter};
+use crate::learning::learn_if_needed;
+use crate::selection::{select, typed};
+use crate::{Job, Learned, Memory, Method, MethodName, Outcome, Ranked, Scene, Space, Stage, Unteachable};
 
-/// It has nothing to tune.
+/// Users have nothing to tune.
 #[derive(Clone, Copy, Debug)]
-pub struct Adaptive;
+pub struct Adaptive {
+    params: Params,
+}
+
+impl Default for Adaptive {
+    fn default() -> Self {
+        Self { params: Params::TUNED }
+    }
+}
+
+impl Adaptive {
+    /// For an ablation.
+    pub fn without(part: Part) -> Self {
+        Self { params: Params::TUNED.without(part) }
+    }
+}
 
 impl Method for Adaptive {
-    type Model = Model;
-    type View<'a> = View;
+    fn classify(&self, scene: &Scene, job: Job, on_stage: &mut dyn FnMut(Stage)) -> Outcome {
+        let (params, cpu, space, size) =
+            (&self.params, job.cpu, self.space(scene.appearance), scene.appearance.size());
+
+        // 1. Describe each cell, and the classes that are labelled. Choose the models that met the like.
+        let cells = Cells::of(scene.appearance, cpu);
+        let near = NearLabels::of(scene, &cells, params, cpu);
+        on_stage(Stage::Features);
+        let mut voters = select(&near, &space, &job);
+        on_stage(Stage::Score);
+
+        // 2. Take each cell relative to the near ground, or else to the ground that memory recognises.
+        let reference = Reference::labelled(&near)
+            .or_else(|why| Reference::recalled(&cells, &near, &typed(&voters)).ok_or(why));
+        let reference = match reference {
+            Ok(reference) => reference,
+            Err(why) => {
+                let update = learn_if_needed(&near, space, &job, &mut voters, || Err(why));
+                return Outcome { confidence: Confidence::unknown(size), voters, update };
+            }
+        };
+        let design = DesignMatrix::new(&cells, &reference.means, &reference.cells, params, cpu);
+
+        // 3. Expect the ground to end about where geometry, or else the image, suggests.
+        let prior = BoundaryPrior::of(&design, reference.band, reference.horizon, params);
+        let (boundary, backdrop) = (Boundary::new(&design, params, cpu), reference.backdrop(&cells));
+
+        // 4. Pseudo-label the far field by that boundary, and fit a ridge regression to it.
+        let own = near.ground().map(|ground| {
+            Model::new(
+                ground,
+                near.classes().obstacle,
+                &backdrop,
+                prior,
+                self_train(&design, &boundary, prior, &near),
+            )
+        });
+        let update = learn_if_needed(&near, space, &job, &mut voters, || own.clone());
+        on_stage(Stage::Learn);
+        if voters.is_empty() {
+            return Outcome { confidence: Confidence::unknown(size), voters, update };
+        }
+
+        // 5. Average those weights with the voters', and find the boundary again.
+        let trusted = votes::trusted(&typed(&voters), &near);
+        let distances = ClassDistances::new(&cells, &near, &trusted);
+        let scores =
+            design.scores(&votes::mean_weights(own.as_ref().ok(), &trusted, &backdrop, &design, params));
+        let prior = prior.steadied(trusted.iter().map(|voter| voter.model.prior), params);
+        let posterior =
+            boundary.posterior(Some(&scores), &distances.with_recalled_ground(&near, prior), prior);
+
+        // 6. Keep the small things that a boundary passes over, and say how familiar each cell is.
+        let confidence =
+            upsample(&CellConfidence::new(&posterior, &scores, &distances, params, cpu), size, cpu);
+        on_stage(Stage::Evaluate);
+        Outcome { confidence, voters, update }
+    }
+
+    fn train(&self, scene: &Scene, cpu: Cpu) -> Result<Learned, Unteachable> {
+        let (params, cells) = (&self.params, Cells::of(scene.appearance, cpu));
+        let near = NearLabels::of(scene, &cells, params, cpu);
+        let reference = Reference::labelled(&near)?;
+        let design = DesignMatrix::new(&cells, &reference.means, &reference.cells, params, cpu);
+        let prior = BoundaryPrior::of(&design, reference.band, reference.horizon, params);
+        let weights = self_train(&design, &Boundary::new(&design, params, cpu), prior, &near);
+        let model =
+            Model::new(near.ground()?, near.classes().obstacle, &reference.backdrop(&cells), prior, weights);
+        Learned::new(self.space(scene.appearance), model)
+    }
+
+    fn rank(&self, scene: &Scene, memory: &Memory, limit: usize, cpu: Cpu) -> Vec<Ranked> {
+        let near = NearLabels::of(scene, &Cells::of(scene.appearance, cpu), &self.params, cpu);
+        select(&near, &self.space(scene.appearance), &Job::new(memory, limit, cpu))
+    }
 
     fn space(&self, appearance: &Appearance) -> Space {
         let (features, depth) = match appearance {
@@ -46,56 +149,5 @@ impl Method for Adaptive {
             Appearance::Features(grid) => (Some(grid.space.clone()), grid.depth),
         };
         Space { method: MethodName::Adaptive, features, depth: depth as u32, settings: String::new() }
-    }
-
-    fn view<'a>(&self, scene: &Scene<'a>, cpu: Cpu) -> View {
-        View::new(scene, cpu)
-    }
-
-    fn score(&self, view: &View, models: &[&Model]) -> Option<Vec<f32>> {
-        let near = view.near();
-        near.ground.or(near.obstacle)?;
-        let mut scores = vec![0.0; models.len()];
-        dispatch!(view.cpu.level, _ => for (score, model) in scores.iter_mut().zip(models) {
-            *score = model.score(near);
-        });
-        Some(scores)
-    }
-
-    /// When some voter met a like near field, and every kind of terrain in it is known as its class.
-    fn explains(&self, view: &View, voters: &[Voter<Model>]) -> bool {
-        voters.iter().any(|voter| voter.score.is_some_and(|score| score >= model::EXPLAINED))
-            && view.near().are_known_to(voters.iter().map(|voter| voter.model.classes()))
-    }
-
-    fn learn(&self, view: &View) -> Result<Model, Unteachable> {
-        if view.band.is_none() {
-            return Err(Unteachable("the frame has no near field".into()));
-        }
-        if view.cells.blank {
-            return Err(Unteachable("the frame shows nothing: it is uniform, black or blown out".into()));
-        }
-        let (Some(ground), Some(lesson)) = (&view.ground, view.lesson()) else {
-            let (found, needed) = (view.ground_cells.len(), view::least_cells(&view.cells));
-            let cells = view.labels.len();
-            return Err(Unteachable(format!(
-                "too little ground is labelled: {found} of the frame's {cells} cells, and {needed} are needed"
-            )));
-        };
-
-        Ok(Model {
-            ground: ground.clone(),
-            obstacle: view.obstacle.clone(),
-            backdrop: lesson.study.backdrop.clone(),
-            weights: lesson.weights.clone(),
-            extent: lesson.study.extent,
-        })
-    }
-
-    fn evaluate(&self, view: &View, voters: &[Voter<Model>]) -> Confidence {
-        match voters {
-            [] => Confidence::unknown(view.size.0, view.size.1),
-            _ => answer::answer(view, voters),
-        }
     }
 }

@@ -2,11 +2,11 @@
 
 use std::ops::Range;
 
+use farfield_raster::{Appearance, FeatureImage};
 use fearless_simd::{Level, dispatch};
 
 use super::windows::{SLACK, Slider, Window};
 use crate::samples::{Point, read_feature_rows, read_features};
-use crate::{Appearance, FeatureImage};
 
 /// Points in a block: enough to keep the multipliers busy, and few enough for the first-level cache.
 pub(super) const BLOCK: usize = 128;

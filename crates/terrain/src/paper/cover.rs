@@ -1,6 +1,6 @@
 //! Whether one model makes another redundant.
 
-use super::model::{ColourPlane, FeaturePlane, Model, Plane, SLOTS, Table};
+use super::model::{ColourProjection, FeatureProjection, Model, Projection, SLOTS, Table};
 
 /// The least cosine between two colour planes that count as parallel.
 const MIN_COSINE: f32 = 0.8;
@@ -17,9 +17,9 @@ struct Alignment {
 
 pub(super) fn answers_alike(model: &Model, other: &Model) -> bool {
     let alignment = match (&model.plane, &other.plane) {
-        (Plane::Colour(own), Plane::Colour(theirs)) => colour_scale(own, theirs)
+        (Projection::Colour(own), Projection::Colour(theirs)) => colour_scale(own, theirs)
             .map(|scale| Alignment { scale, shift: other.boundary - model.boundary * scale }),
-        (Plane::Features(own), Plane::Features(theirs)) => align_features(own, theirs),
+        (Projection::Features(own), Projection::Features(theirs)) => align_features(own, theirs),
         _ => None,
     };
     let Some(Alignment { scale, shift }) = alignment else { return false };
@@ -38,8 +38,8 @@ pub(super) fn answers_alike(model: &Model, other: &Model) -> bool {
     })
 }
 
-fn colour_scale(own: &ColourPlane, theirs: &ColourPlane) -> Option<f32> {
-    let dot = |a: &ColourPlane, b: &ColourPlane| {
+fn colour_scale(own: &ColourProjection, theirs: &ColourProjection) -> Option<f32> {
+    let dot = |a: &ColourProjection, b: &ColourProjection| {
         let pairs = a.weights.as_flattened().iter().zip(b.weights.as_flattened());
         pairs.map(|(&a, &b)| i32::from(a) * i32::from(b)).sum::<i32>() as f32
     };
@@ -49,7 +49,7 @@ fn colour_scale(own: &ColourPlane, theirs: &ColourPlane) -> Option<f32> {
 }
 
 /// Weight by weight, since features may differ in unit and a cosine would see only the smallest.
-fn align_features(own: &FeaturePlane, theirs: &FeaturePlane) -> Option<Alignment> {
+fn align_features(own: &FeatureProjection, theirs: &FeatureProjection) -> Option<Alignment> {
     let (own_gain, their_gain) = (f64::from(own.gain), f64::from(theirs.gain));
     let (mut change, mut shift) = (0.0, f64::from(theirs.offset - own.offset));
     for (a, b) in own.terms.iter().zip(&theirs.terms) {

@@ -1,15 +1,16 @@
 //! Building a model (Procopio et al., II-B).
 
+use farfield_raster::{Appearance, GROUND, OBSTACLE, UNKNOWN};
 use fastrand::Rng;
 use fearless_simd::{Level, dispatch};
 
 use super::block::Block;
-use super::model::{DENSITY_BINS, Model, Plane, SLOTS, Table};
+use super::model::{DENSITY_BINS, Model, Projection, SLOTS, Table};
 use super::planes::{Scaled, brightness, colour_plane};
 use super::project::weighted_sums;
 use super::{Paper, svm};
+use crate::Unteachable;
 use crate::samples::Labelled;
-use crate::{Appearance, GROUND, OBSTACLE, UNKNOWN, Unteachable};
 
 impl Paper {
     pub(super) fn build(
@@ -87,7 +88,7 @@ fn labelled_range(sums: &[f32], labels: &[u8]) -> (f32, f32) {
 }
 
 /// Each class's histogram over its tallest bin, rounded up from zero, which would mean "never seen".
-fn densities(plane: &Plane, sums: &[f32], labels: &[u8]) -> [Table; 2] {
+fn densities(plane: &Projection, sums: &[f32], labels: &[u8]) -> [Table; 2] {
     let (offset, gain) = plane.placement();
     let offset = offset - f32::from(*SLOTS.start());
     // Neighbours tend to share a bin, and would wait for each other's increments in a single tally.

@@ -18,22 +18,21 @@ mod windows;
 
 use std::cell::OnceCell;
 
-use fastrand::Rng;
-use ndarray::Array2;
-
 use block::Block;
+use farfield_check::Invalid;
+use farfield_parallel::Cpu;
+use farfield_raster::{Appearance, Confidence, GROUND, OBSTACLE, Raster, Rgb};
+use fastrand::Rng;
 pub use model::Model;
+use ndarray::Array2;
 pub use params::Params;
 use project::{Slots, project};
 pub use rules::{Combination, Rules};
-use score::Exam;
+use score::ScoringSet;
 use windows::Window;
 
 use crate::samples::{Labelled, labels_on_grid};
-use crate::{
-    Appearance, Confidence, Cpu, GROUND, Method, MethodName, OBSTACLE, Raster, Rgb, Scene, Space,
-    Unteachable, Voter,
-};
+use crate::{Ensemble, MethodName, Scene, Space, Unteachable, Voter};
 
 /// The paper's method, with checked parameters.
 #[derive(Clone, Debug)]
@@ -44,16 +43,15 @@ pub struct Paper {
 }
 
 /// A frame's labels. Its features are never held: each step makes those that it needs.
-pub struct View<'a> {
+pub struct Prepared<'a> {
     appearance: &'a Appearance<'a>,
     near: Option<Labelled<'a>>,
-    exam: OnceCell<Exam>,
+    scoring_set: OnceCell<ScoringSet>,
     cpu: Cpu,
 }
 
 impl Paper {
-    /// The error names the parameter, with the expected and found values.
-    pub fn new(params: Params) -> Result<Self, String> {
+    pub fn new(params: Params) -> Result<Self, Invalid> {
         params.check()?;
         let rules =
             Rules { combination: params.combination, min_score: params.min_voter_score, kept_weights: None };
@@ -71,10 +69,10 @@ impl Paper {
         planes::histograms(image, self.window, pixels)
     }
 
-    /// [`Method::evaluate`], with a weight for each voter from what only the caller knows, such as its age.
+    /// [`Ensemble::evaluate`], with a weight for each voter from what only the caller knows, such as its age.
     pub fn evaluate_weighted(
         &self,
-        view: &View,
+        prepared: &Prepared,
         voters: &[Voter<Model>],
         priors: Option<&[f32]>,
     ) -> Confidence {
@@ -89,8 +87,8 @@ impl Paper {
         }
         let densities: Vec<_> = models.iter().map(|model| model.densities).collect();
 
-        let (appearance, cpu) = (view.appearance, view.cpu);
-        let ((), mut confidence) = Confidence::unknown_beside(|| (), appearance.size(), cpu);
+        let (appearance, cpu) = (prepared.appearance, prepared.cpu);
+        let mut confidence = Confidence::unknown(appearance.size());
         if models.is_empty() {
             return confidence;
         }
@@ -107,11 +105,11 @@ impl Paper {
     }
 }
 
-impl Method for Paper {
+impl Ensemble for Paper {
     type Model = Model;
-    type View<'a> = View<'a>;
+    type Prepared<'a> = Prepared<'a>;
 
-    fn space(&self, appearance: &Appearance) -> Space {
+    fn model_space(&self, appearance: &Appearance) -> Space {
         let Window { bins, width, height } = self.window;
         let (features, depth, settings) = match appearance {
             Appearance::Colour(_) => (None, 3 * bins, format!("bins={bins} window={width}x{height}")),
@@ -120,33 +118,35 @@ impl Method for Paper {
         Space { method: MethodName::Paper, features, depth: depth as u32, settings }
     }
 
-    fn view<'a>(&self, scene: &Scene<'a>, cpu: Cpu) -> View<'a> {
+    fn prepare<'a>(&self, scene: &Scene<'a>, cpu: Cpu) -> Prepared<'a> {
         let near =
             scene.labels.map(|labels| Labelled::new(labels_on_grid(labels, scene.appearance.size(), cpu)));
         let near = near.filter(|near| near.count(GROUND) + near.count(OBSTACLE) > 0);
-        View { appearance: scene.appearance, near, exam: OnceCell::new(), cpu }
+        Prepared { appearance: scene.appearance, near, scoring_set: OnceCell::new(), cpu }
     }
 
-    fn score(&self, view: &View, models: &[&Model]) -> Option<Vec<f32>> {
-        let near = view.near.as_ref()?;
-        let exam = view.exam.get_or_init(|| {
+    fn score(&self, prepared: &Prepared, models: &[&Model]) -> Option<Vec<f32>> {
+        let near = prepared.near.as_ref()?;
+        let scoring_set = prepared.scoring_set.get_or_init(|| {
             let points = near.sample(self.params.scored_points, &mut Rng::with_seed(!self.params.seed));
-            Exam::new(view.appearance, self.window, &points)
+            ScoringSet::new(prepared.appearance, self.window, &points)
         });
-        Some(exam.scores(view.cpu.level, models))
+        Some(scoring_set.scores(prepared.cpu.level, models))
     }
 
-    fn explains(&self, _: &View, voters: &[Voter<Model>]) -> bool {
-        voters.first().and_then(|best| best.score).is_some_and(|score| score >= self.params.learn_below_score)
+    fn learn_below_score(&self) -> f32 {
+        self.params.learn_below_score
     }
 
-    fn learn(&self, view: &View) -> Result<Model, Unteachable> {
-        let near =
-            view.near.as_ref().ok_or_else(|| Unteachable("nothing in the near field is labelled".into()))?;
-        self.build(view.cpu.level, view.appearance, near)
+    fn learn(&self, prepared: &Prepared) -> Result<Model, Unteachable> {
+        let near = prepared
+            .near
+            .as_ref()
+            .ok_or_else(|| Unteachable("nothing in the near field is labelled".into()))?;
+        self.build(prepared.cpu.level, prepared.appearance, near)
     }
 
-    fn evaluate(&self, view: &View, voters: &[Voter<Model>]) -> Confidence {
-        self.evaluate_weighted(view, voters, None)
+    fn evaluate(&self, prepared: &Prepared, voters: &[Voter<Model>]) -> Confidence {
+        self.evaluate_weighted(prepared, voters, None)
     }
 }

@@ -16,7 +16,7 @@ pub(super) type Table = [u8; DENSITY_BINS + 2];
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Model {
-    pub(super) plane: Plane,
+    pub(super) plane: Projection,
     /// Ground, then obstacle.
     pub(super) densities: [Table; 2],
     /// Where the SVM itself turns from ground to obstacle, in bins.
@@ -25,14 +25,14 @@ pub struct Model {
 
 /// Maps a feature vector straight to its slot.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(super) enum Plane {
-    Colour(ColourPlane),
-    Features(Box<FeaturePlane>),
+pub(super) enum Projection {
+    Colour(ColourProjection),
+    Features(Box<FeatureProjection>),
 }
 
 /// The slot is `(weights . counts + offset) * gain / 65536`, in integers, so exact on every processor.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(super) struct ColourPlane {
+pub(super) struct ColourProjection {
     pub offset: i16,
     pub gain: i16,
     /// For the pairs of cumulative counts that [`super::windows`] makes. Held in place, since scoring
@@ -45,7 +45,7 @@ pub(super) struct ColourPlane {
 /// The centre keeps a huge offset from swamping a small spread. Weights and gain share the scale
 /// between them, so that neither overflows.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(super) struct FeaturePlane {
+pub(super) struct FeatureProjection {
     pub offset: f32,
     pub gain: f32,
     pub terms: Vec<Term>,
@@ -61,7 +61,7 @@ impl Model {
     /// Reads a little of each cache line that the model lies in.
     #[inline(always)]
     pub(super) fn touch(&self) -> u8 {
-        let in_plane = u8::from(matches!(self.plane, Plane::Colour(_)));
+        let in_plane = u8::from(matches!(self.plane, Projection::Colour(_)));
         in_plane ^ self.densities[0][0] ^ self.densities[1][DENSITY_BINS + 1]
     }
 
@@ -69,11 +69,11 @@ impl Model {
     pub(super) fn as_svm(&self) -> Self {
         let mut plane = self.plane.clone();
         match &mut plane {
-            Plane::Colour(plane) => {
+            Projection::Colour(plane) => {
                 let shift = (self.boundary * 65536.0 / f32::from(plane.gain)).round();
                 plane.offset = plane.offset.wrapping_sub(shift as i16);
             }
-            Plane::Features(plane) => plane.offset -= self.boundary,
+            Projection::Features(plane) => plane.offset -= self.boundary,
         }
         let side = |obstacle: bool| std::array::from_fn(|slot| 255 * u8::from((slot >= 16) == obstacle));
         Self { plane, densities: [side(false), side(true)], boundary: 0.0 }
@@ -83,8 +83,8 @@ impl Model {
 impl crate::Model for Model {
     fn check(&self, space: &Space) -> Result<(), String> {
         let finite = match (&self.plane, &space.features) {
-            (Plane::Colour(_), None) => true,
-            (Plane::Features(plane), Some(_)) if plane.terms.len() == space.depth as usize => {
+            (Projection::Colour(_), None) => true,
+            (Projection::Features(plane), Some(_)) if plane.terms.len() == space.depth as usize => {
                 let terms = plane.terms.iter().flat_map(|term| [term.centre, term.weight]);
                 terms.chain([plane.offset, plane.gain]).all(f32::is_finite)
             }

@@ -1,7 +1,7 @@
+use farfield_check::{Invalid, within};
 use serde::{Deserialize, Serialize};
 
 use super::Combination;
-use crate::limits::within;
 
 pub(super) const MAX_BINS: usize = 16;
 
@@ -49,7 +49,7 @@ impl Default for Params {
 }
 
 impl Params {
-    pub(super) fn check(&self) -> Result<(), String> {
+    pub(super) fn check(&self) -> Result<(), Invalid> {
         within("bins", self.bins, 2..=MAX_BINS)?;
         for (name, side) in
             [("window_width_px", self.window_width_px), ("window_height_px", self.window_height_px)]
@@ -57,7 +57,7 @@ impl Params {
             // A window's counts must fit in a byte.
             within(name, side, 1..=15)?;
             if side.is_multiple_of(2) {
-                return Err(format!("{name}: expected an odd number, but found {side}"));
+                return Err(Invalid::new(name, format!("expected an odd number, but found {side}")));
             }
         }
         // A fit cannot be cancelled, and its time grows with both the examples and C.

@@ -1,15 +1,16 @@
 //! From labelled examples to a hyperplane in the form that the kernels take.
 
+use farfield_raster::{FeatureImage, Raster, Rgb};
 use ndarray::Array2;
 
-use super::model::{ColourPlane, DENSITY_BINS, FeaturePlane, MAX_PAIRS, Plane, Term};
+use super::model::{ColourProjection, DENSITY_BINS, FeatureProjection, MAX_PAIRS, Projection, Term};
 use super::svm::Hyperplane;
 use super::windows::Window;
+use crate::Unteachable;
 use crate::samples::{Point, read_features};
-use crate::{FeatureImage, Raster, Rgb, Unteachable};
 
 /// A plane with no offset or gain yet, and the weighted sum at which the SVM changes its mind.
-pub(super) type Unplaced = (Plane, f64);
+pub(super) type Unplaced = (Projection, f64);
 
 pub(super) fn histograms(image: &Raster<Rgb>, window: Window, pixels: &[usize]) -> Array2<f64> {
     let (mut shares, area) = (Vec::new(), window.area() as f64);
@@ -52,7 +53,7 @@ pub(super) fn colour_plane(svm: &Hyperplane, window: Window) -> Unplaced {
         }
     }
     let output_when_black = svm.offset + channels().map(|bins| bins[0]).sum::<f64>();
-    (Plane::Colour(ColourPlane { offset: 0, gain: 0, weights }), -output_when_black * scale * area)
+    (Projection::Colour(ColourProjection { offset: 0, gain: 0, weights }), -output_when_black * scale * area)
 }
 
 /// A robot's features, each brought to the scale of the paper's, whatever its unit.
@@ -89,11 +90,14 @@ impl Scaled {
         let shrink = weights().map(f64::abs).fold(0.0, f64::max).sqrt();
         let term = |(weight, &centre): (f64, &f32)| Term { centre, weight: (weight / shrink) as f32 };
         let terms = weights().zip(&self.centres).map(term).collect();
-        (Plane::Features(Box::new(FeaturePlane { offset: 0.0, gain: 0.0, terms })), -svm.offset / shrink)
+        (
+            Projection::Features(Box::new(FeatureProjection { offset: 0.0, gain: 0.0, terms })),
+            -svm.offset / shrink,
+        )
     }
 }
 
-impl Plane {
+impl Projection {
     /// Sets the offset and gain so that sums from `low` to `high` fill the histograms.
     pub(super) fn place(&mut self, low: f32, high: f32) -> Result<(), Unteachable> {
         let half = DENSITY_BINS as f32 / 2.0;

@@ -5,7 +5,7 @@ use fearless_simd::{Level, dispatch};
 
 use super::block::{BLOCK, Block, FloatRow, PairRow};
 use super::lanes::{dot_bytes, load, mul_high, store};
-use super::model::{ColourPlane, FeaturePlane, Model, Plane, SLOTS, Term};
+use super::model::{ColourProjection, FeatureProjection, Model, Projection, SLOTS, Term};
 
 /// Sums in flight at once: enough to hide the adders' latency, few enough to stay in registers.
 const SUMS: usize = 8;
@@ -33,15 +33,15 @@ pub(super) fn project(level: Level, block: &Block, models: &[&Model], slots: &mu
 }
 
 /// One plane's weighted sums before its offset and gain, which are chosen from them.
-pub(super) fn weighted_sums(level: Level, block: &Block, plane: &Plane) -> [f32; BLOCK] {
+pub(super) fn weighted_sums(level: Level, block: &Block, plane: &Projection) -> [f32; BLOCK] {
     dispatch!(level, simd => sum_one_plane(simd, block, plane))
 }
 
 #[inline(always)]
-fn sum_one_plane<S: Simd>(simd: S, block: &Block, plane: &Plane) -> [f32; BLOCK] {
+fn sum_one_plane<S: Simd>(simd: S, block: &Block, plane: &Projection) -> [f32; BLOCK] {
     let mut sums = [0.0; BLOCK];
     match (block, plane) {
-        (Block::Colour(rows), Plane::Colour(plane)) => {
+        (Block::Colour(rows), Projection::Colour(plane)) => {
             let (mut integers, vectors) = ([0; BLOCK], colour_vectors::<S>());
             for first in (0..BLOCK / S::i16s::LEN).step_by(vectors) {
                 for (n, &sum) in sum_pairs(simd, rows, plane, 0, first)[..vectors].iter().enumerate() {
@@ -50,7 +50,9 @@ fn sum_one_plane<S: Simd>(simd: S, block: &Block, plane: &Plane) -> [f32; BLOCK]
             }
             sums.iter_mut().zip(integers).for_each(|(sum, integer)| *sum = f32::from(integer));
         }
-        (Block::Features(rows), Plane::Features(plane)) => add_terms(simd, rows, &plane.terms, &mut sums),
+        (Block::Features(rows), Projection::Features(plane)) => {
+            add_terms(simd, rows, &plane.terms, &mut sums)
+        }
         _ => unreachable!("a plane is made for its frame"),
     }
     sums
@@ -65,7 +67,7 @@ fn colour_vectors<S: Simd>() -> usize {
 fn sum_pairs<S: Simd>(
     simd: S,
     rows: &[PairRow],
-    plane: &ColourPlane,
+    plane: &ColourProjection,
     offset: i16,
     first: usize,
 ) -> [S::i16s; SUMS] {
@@ -83,7 +85,7 @@ fn sum_pairs<S: Simd>(
 fn project_colour<S: Simd>(simd: S, rows: &[PairRow], models: &[&Model], slots: &mut [Slots]) {
     let vectors = colour_vectors::<S>();
     for (model, slots) in models.iter().zip(slots) {
-        let Plane::Colour(plane) = &model.plane else {
+        let Projection::Colour(plane) = &model.plane else {
             *slots = Slots::NOWHERE;
             continue;
         };
@@ -131,13 +133,13 @@ fn project_features<S: Simd>(simd: S, rows: &[FloatRow], models: &[&Model], slot
         let mut totals = Totals([[0.0; BLOCK]; BATCH]);
         for (panel, rows) in rows.chunks(PANEL).enumerate() {
             for (model, totals) in models.iter().zip(&mut totals.0) {
-                if let Plane::Features(plane) = &model.plane {
+                if let Projection::Features(plane) = &model.plane {
                     add_terms(simd, rows, plane.terms.get(panel * PANEL..).unwrap_or_default(), totals);
                 }
             }
         }
         for ((model, totals), slots) in models.iter().zip(&totals.0).zip(slots) {
-            let Plane::Features(plane) = &model.plane else {
+            let Projection::Features(plane) = &model.plane else {
                 *slots = Slots::NOWHERE;
                 continue;
             };
@@ -153,7 +155,7 @@ fn project_features<S: Simd>(simd: S, rows: &[FloatRow], models: &[&Model], slot
 }
 
 #[inline(always)]
-fn slot<S: Simd>(simd: S, plane: &FeaturePlane, totals: &[f32; BLOCK], index: usize) -> S::i32s {
+fn slot<S: Simd>(simd: S, plane: &FeatureProjection, totals: &[f32; BLOCK], index: usize) -> S::i32s {
     let bins = load::<S, S::f32s>(simd, totals, index) * plane.gain + plane.offset;
     let first = S::f32s::splat(simd, f32::from(*SLOTS.start()));
     // A sum that overflowed into NaN fails the comparison, and so is out of range.

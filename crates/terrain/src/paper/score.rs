@@ -1,5 +1,6 @@
 //! Continuous accuracy on a few labelled points (Procopio et al., II-D).
 
+use farfield_raster::{Appearance, OBSTACLE};
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch};
 
@@ -9,19 +10,18 @@ use super::model::Model;
 use super::project::{Slots, project};
 use super::windows::Window;
 use crate::samples::Point;
-use crate::{Appearance, OBSTACLE};
 
 /// Models projected at once; they and their slots are still in the cache when their tables are read.
 const BATCH: usize = 32;
 
 /// The points that models are scored on.
-pub(super) struct Exam {
+pub(super) struct ScoringSet {
     /// Each block's answers are 1 for an obstacle, -1 for ground and 0 past the last point.
     blocks: Vec<(Block, [i8; BLOCK])>,
     points: usize,
 }
 
-impl Exam {
+impl ScoringSet {
     pub fn new(appearance: &Appearance, window: Window, points: &[Point]) -> Self {
         let block = |points: &[Point]| {
             let answer =

@@ -1,8 +1,10 @@
 //! The kernels against plain twins, at every SIMD level, and the method on what robots send.
 
-use super::model::Plane;
+use farfield_raster::{FeatureImage, FeatureValues, Raster, Rgb, UNKNOWN};
+
+use super::model::Projection;
 use super::*;
-use crate::{FeatureImage, FeatureValues, Known, Model as _, Raster, Rgb, UNKNOWN};
+use crate::{Known, Model as _};
 
 fn paper() -> Paper {
     Paper::new(Params::default()).unwrap()
@@ -45,9 +47,9 @@ fn striped_grid(
 }
 
 fn learn(paper: &Paper, appearance: &Appearance, labels: &Raster<u8>) -> Result<Model, Unteachable> {
-    let model =
-        paper.learn(&paper.view(&Scene { appearance, labels: Some(labels), horizon: None }, Cpu::best()))?;
-    model.check(&paper.space(appearance)).unwrap();
+    let model = paper
+        .learn(&paper.prepare(&Scene { appearance, labels: Some(labels), horizon: None }, Cpu::best()))?;
+    model.check(&paper.model_space(appearance)).unwrap();
     Ok(model)
 }
 
@@ -60,13 +62,13 @@ fn colour_models(paper: &Paper, count: u64) -> Vec<Model> {
 fn evaluate(paper: &Paper, appearance: &Appearance, models: &[Model], cpu: Cpu) -> Confidence {
     let voter = |(n, model)| Voter { model, score: Some(0.8 - 0.01 * (n % 50) as f32) };
     let voters: Vec<_> = models.iter().enumerate().map(voter).collect();
-    paper.evaluate(&paper.view(&Scene { appearance, labels: None, horizon: None }, cpu), &voters)
+    paper.evaluate(&paper.prepare(&Scene { appearance, labels: None, horizon: None }, cpu), &voters)
 }
 
 /// One model's two densities at one point, straight from the definitions.
 fn plain_densities(window: Window, appearance: &Appearance, model: &Model, index: usize) -> [u8; 2] {
     let bins = match (appearance, &model.plane) {
-        (Appearance::Colour(image), Plane::Colour(plane)) => {
+        (Appearance::Colour(image), Projection::Colour(plane)) => {
             let mut sum = i32::from(plane.offset);
             for n in 0..window.area() {
                 let x = (index % image.width() + n % window.width).saturating_sub(window.width / 2);
@@ -79,7 +81,7 @@ fn plain_densities(window: Window, appearance: &Appearance, model: &Model, index
             }
             f64::from(sum) * f64::from(plane.gain) / 65536.0
         }
-        (Appearance::Features(grid), Plane::Features(plane)) => {
+        (Appearance::Features(grid), Projection::Features(plane)) => {
             let values = crate::samples::read_features(grid, index..index + 1, &mut Vec::new()).to_vec();
             let terms = plane.terms.iter().zip(values);
             let sum: f64 = terms.map(|(term, x)| f64::from(x - term.centre) * f64::from(term.weight)).sum();
@@ -176,9 +178,10 @@ fn a_score_is_the_continuous_accuracy_of_the_evaluated_pixels() {
     });
     let models = colour_models(&paper, 40);
     for (name, cpu) in Cpu::levels() {
-        let view = paper.view(&Scene { appearance: &image, labels: Some(&labels), horizon: None }, cpu);
+        let prepared =
+            paper.prepare(&Scene { appearance: &image, labels: Some(&labels), horizon: None }, cpu);
         for (model, score) in
-            models.iter().zip(paper.score(&view, &models.iter().collect::<Vec<_>>()).unwrap())
+            models.iter().zip(paper.score(&prepared, &models.iter().collect::<Vec<_>>()).unwrap())
         {
             let accuracy = |(index, &label): (usize, &u8)| {
                 let [ground, obstacle] = plain_densities(paper.window, &image, model, index).map(f32::from);
@@ -286,7 +289,7 @@ fn constant_features_teach_nothing() {
 fn damaged_models_are_refused_or_harmless() {
     let (labels, mut rng) = (lower_half(40, 20, 20), Rng::with_seed(4));
     for appearance in [striped_image(40, 20, 1), striped_grid((40, 20), 3, Some(0.0), 1.0, 1)] {
-        let space = paper().space(&appearance);
+        let space = paper().model_space(&appearance);
         let body = postcard::to_stdvec(&learn(&paper(), &appearance, &labels).unwrap()).unwrap();
         for _ in 0..2000 {
             let mut body = body.clone();
@@ -296,11 +299,13 @@ fn damaged_models_are_refused_or_harmless() {
             let Ok(known) = Known::decode_as::<Model>(crate::ModelId::of(&body), space.clone(), &body) else {
                 continue;
             };
-            let view = paper()
-                .view(&Scene { appearance: &appearance, labels: Some(&labels), horizon: None }, Cpu::best());
+            let prepared = paper().prepare(
+                &Scene { appearance: &appearance, labels: Some(&labels), horizon: None },
+                Cpu::best(),
+            );
             let model = known.model().unwrap();
-            assert!((0.0..=1.0).contains(&paper().score(&view, &[model]).unwrap()[0]));
-            paper().evaluate(&view, &[Voter { model, score: None }]);
+            assert!((0.0..=1.0).contains(&paper().score(&prepared, &[model]).unwrap()[0]));
+            paper().evaluate(&prepared, &[Voter { model, score: None }]);
         }
     }
 }
@@ -325,14 +330,14 @@ fn a_sparse_model_keeps_few_weights_and_still_separates() {
     let sparse = paper().with_rules(Rules { kept_weights: Some(4), ..Rules::default() });
     let grid = |seed| striped_grid((60, 40), 40, None, 255.0, seed);
     let model = learn(&sparse, &grid(1), &lower_half(60, 40, 4)).unwrap();
-    let Plane::Features(plane) = &model.plane else { unreachable!() };
+    let Projection::Features(plane) = &model.plane else { unreachable!() };
     assert_eq!(plane.terms.iter().filter(|term| term.weight != 0.0).count(), 4);
     assert!(far_error(&evaluate(&sparse, &grid(2), &[model], Cpu::best()), 4) < 0.02);
 }
 
 #[test]
 fn bad_parameters_are_named() {
-    let refusal = |params| Paper::new(params).unwrap_err();
+    let refusal = |params| Paper::new(params).unwrap_err().to_string();
     assert_eq!(refusal(Params { bins: 17, ..Params::default() }), "bins: expected 2 to 16, but found 17");
     assert!(refusal(Params { window_width_px: 4, ..Params::default() }).starts_with("window_width_px"));
     assert!(refusal(Params { svm_c: f64::NAN, ..Params::default() }).starts_with("svm_c"));

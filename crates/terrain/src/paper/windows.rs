@@ -6,13 +6,13 @@
 
 use std::ops::Range;
 
+use farfield_raster::{Raster, Rgb};
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch};
 
 use super::Params;
 use super::block::{BLOCK, PairRow};
 use super::lanes::{load, store};
-use crate::{Raster, Rgb};
 
 /// The lanes of the widest vector, which a loop may run past its end by.
 pub(super) const SLACK: usize = 32;

@@ -1,9 +1,10 @@
 //! The points that a path model judges: a robot's own grid, or windows of normalised colour.
 
+use farfield_parallel::Cpu;
+use farfield_raster::{Appearance, FeatureImage, FeatureValues, Raster, Rgb};
 use fearless_simd::{Level, dispatch};
 
 use crate::samples::read_feature_rows;
-use crate::{Appearance, Cpu, FeatureImage, FeatureValues, Raster, Rgb};
 
 /// The slides' window.
 pub(super) const WINDOW_PX: usize = 10;

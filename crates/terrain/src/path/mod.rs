@@ -13,15 +13,17 @@ mod tests;
 
 use std::cell::OnceCell;
 
-use nalgebra::DMatrix;
-
 use cells::{Block, Cells, LANES, STEP_PX, WINDOW_DEPTH, WINDOW_PX};
+use farfield_check::Invalid;
+use farfield_parallel::Cpu;
+use farfield_raster::{Appearance, Confidence};
 use kernel::Workspace;
 pub use model::Model;
+use nalgebra::DMatrix;
 pub use params::{Distance, Params};
 use patch::{Patch, thinned};
 
-use crate::{Appearance, Confidence, Cpu, Method, MethodName, Scene, Space, Unteachable, Voter};
+use crate::{Ensemble, MethodName, Scene, Space, Unteachable, Voter};
 
 /// How many models answer unless a request says otherwise. Each costs as much as a frame of the paper's.
 pub const DEFAULT_K: usize = 1;
@@ -35,18 +37,17 @@ pub struct Path {
     params: Params,
 }
 
-pub struct View<'a> {
+pub struct Prepared<'a> {
     cells: Cells<'a>,
     patch: Patch,
     /// Blocks of path and of what is not, with how many cells each holds.
-    exam: OnceCell<[(Block, usize); 2]>,
+    scoring_set: OnceCell<[(Block, usize); 2]>,
     appearance: &'a Appearance<'a>,
     cpu: Cpu,
 }
 
 impl Path {
-    /// The error names the parameter, with the expected and found values.
-    pub fn new(params: Params) -> Result<Self, String> {
+    pub fn new(params: Params) -> Result<Self, Invalid> {
         params.check()?;
         Ok(Self { params })
     }
@@ -69,7 +70,7 @@ impl Path {
     }
 }
 
-impl View<'_> {
+impl Prepared<'_> {
     /// Calls `visit` with each block of these cells, and how many it holds.
     fn for_each_block(cells: &Cells, chosen: &[usize], mut visit: impl FnMut(&Block, usize)) {
         let mut block = Block::new();
@@ -89,8 +90,8 @@ impl View<'_> {
 
     /// With no obstacle labelled, the upper half of the view stands in, or a model that takes
     /// everything for path would always score best.
-    fn exam(&self) -> &[(Block, usize); 2] {
-        self.exam.get_or_init(|| {
+    fn scoring_set(&self) -> &[(Block, usize); 2] {
+        self.scoring_set.get_or_init(|| {
             let upper_half: Vec<usize> = (0..(self.cells.columns * self.cells.rows).div_ceil(2)).collect();
             let others = if self.patch.obstacles.is_empty() { &upper_half } else { &self.patch.obstacles };
             [&self.patch.path, others].map(|cells| {
@@ -105,11 +106,11 @@ impl View<'_> {
     }
 }
 
-impl Method for Path {
+impl Ensemble for Path {
     type Model = Model;
-    type View<'a> = View<'a>;
+    type Prepared<'a> = Prepared<'a>;
 
-    fn space(&self, appearance: &Appearance) -> Space {
+    fn model_space(&self, appearance: &Appearance) -> Space {
         let distance = self.params.distance;
         let (features, depth, settings) = match appearance {
             Appearance::Colour(_) => {
@@ -122,34 +123,34 @@ impl Method for Path {
         Space { method: MethodName::Path, features, depth: depth as u32, settings }
     }
 
-    fn view<'a>(&self, scene: &Scene<'a>, cpu: Cpu) -> View<'a> {
+    fn prepare<'a>(&self, scene: &Scene<'a>, cpu: Cpu) -> Prepared<'a> {
         let cells = Cells::new(scene.appearance, cpu);
         let patch = Patch::ahead(&cells, scene.labels, self.params.patch_share, cpu);
-        View { cells, patch, exam: OnceCell::new(), appearance: scene.appearance, cpu }
+        Prepared { cells, patch, scoring_set: OnceCell::new(), appearance: scene.appearance, cpu }
     }
 
     /// The mean of two shares: of the path that a model lets in, and of the rest that it keeps out.
-    fn score(&self, view: &View, models: &[&Model]) -> Option<Vec<f32>> {
+    fn score(&self, prepared: &Prepared, models: &[&Model]) -> Option<Vec<f32>> {
         let mut workspace = Workspace::default();
         let score = |model: &&Model| {
-            let [path, others] = view.exam().each_ref().map(|(block, count)| {
-                let distances = workspace.distances(view.cpu.level, model, block);
+            let [path, others] = prepared.scoring_set().each_ref().map(|(block, count)| {
+                let distances = workspace.distances(prepared.cpu.level, model, block);
                 distances[..*count].iter().filter(|&&distance| distance <= model.threshold).count() as f32
                     / *count as f32
             });
             path.midpoint(1.0 - others)
         };
-        (!view.patch.path.is_empty()).then(|| models.iter().map(score).collect())
+        (!prepared.patch.path.is_empty()).then(|| models.iter().map(score).collect())
     }
 
-    fn explains(&self, _: &View, voters: &[Voter<Model>]) -> bool {
-        voters.first().and_then(|best| best.score).is_some_and(|score| score >= self.params.learn_below_score)
+    fn learn_below_score(&self) -> f32 {
+        self.params.learn_below_score
     }
 
-    fn learn(&self, view: &View) -> Result<Model, Unteachable> {
-        let found = view.patch.path.len();
+    fn learn(&self, prepared: &Prepared) -> Result<Model, Unteachable> {
+        let found = prepared.patch.path.len();
         if found < MIN_SAMPLES {
-            let unit = match view.appearance {
+            let unit = match prepared.appearance {
                 Appearance::Colour(_) => format!("squares of {STEP_PX}x{STEP_PX} pixels"),
                 Appearance::Features(_) => "cells".into(),
             };
@@ -157,18 +158,20 @@ impl Method for Path {
                 "learning a path needs {MIN_SAMPLES} {unit} of ground, but there are {found}"
             )));
         }
-        let (fitted, held_out) = view.patch.split();
+        let (fitted, held_out) = prepared.patch.split();
         let fitted = thinned(&fitted, MAX_SAMPLES);
-        let (mut samples, mut first) = (DMatrix::zeros(fitted.len(), view.cells.depth()), 0);
-        View::for_each_block(&view.cells, &fitted, |block, count| {
+        let (mut samples, mut first) = (DMatrix::zeros(fitted.len(), prepared.cells.depth()), 0);
+        Prepared::for_each_block(&prepared.cells, &fitted, |block, count| {
             samples
                 .rows_mut(first, count)
                 .copy_from(&DMatrix::from_fn(count, block.len(), |lane, row| block[row].0[lane].into()));
             first += count;
         });
-        let mut model = fit::fit(samples, self.params.distance, view.cells.resolution());
-        model.threshold =
-            self.threshold(view.distances(&model, &held_out), view.distances(&model, &view.patch.obstacles));
+        let mut model = fit::fit(samples, self.params.distance, prepared.cells.resolution());
+        model.threshold = self.threshold(
+            prepared.distances(&model, &held_out),
+            prepared.distances(&model, &prepared.patch.obstacles),
+        );
         match model.threshold.is_finite() {
             true => Ok(model),
             false => Err(Unteachable("the ground just ahead is too varied to be one path".into())),
@@ -176,14 +179,14 @@ impl Method for Path {
     }
 
     /// Confidence falls from 1 at the patch's mean to a half at the threshold. The surest voter decides.
-    fn evaluate(&self, view: &View, voters: &[Voter<Model>]) -> Confidence {
-        let (cells, cpu, (width, height)) = (&view.cells, view.cpu, view.appearance.size());
-        let step = if matches!(view.appearance, Appearance::Colour(_)) { STEP_PX } else { 1 };
-        let ((), mut confidence) = Confidence::unknown_beside(|| (), (width, height), cpu);
+    fn evaluate(&self, prepared: &Prepared, voters: &[Voter<Model>]) -> Confidence {
+        let (cells, cpu, (width, height)) = (&prepared.cells, prepared.cpu, prepared.appearance.size());
+        let step = if matches!(prepared.appearance, Appearance::Colour(_)) { STEP_PX } else { 1 };
+        let mut confidence = Confidence::unknown((width, height));
         cpu.for_each(cpu.bands_of(confidence.ground.pixels_mut(), step * width), |(rows, pixels)| {
             let chosen: Vec<usize> = (rows.start * cells.columns..rows.end * cells.columns).collect();
             let (mut workspace, mut ground) = (Workspace::default(), Vec::with_capacity(chosen.len()));
-            View::for_each_block(cells, &chosen, |block, count| {
+            Prepared::for_each_block(cells, &chosen, |block, count| {
                 let mut answers = [0; LANES];
                 for Voter { model, .. } in voters {
                     for (answer, distance) in

@@ -1,9 +1,10 @@
+use farfield_parallel::Cpu;
 use serde::{Deserialize, Serialize};
 
 use super::Distance;
 use super::cells::{Block, LANES};
 use super::kernel::Workspace;
-use crate::{Cpu, Space};
+use crate::Space;
 
 /// Axes are stored, and projected on, this many at a time.
 pub(super) const GROUP: usize = 4;

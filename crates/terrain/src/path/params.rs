@@ -1,8 +1,7 @@
 use std::fmt;
 
+use farfield_check::{Invalid, within};
 use serde::{Deserialize, Serialize};
-
-use crate::limits::within;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -23,7 +22,7 @@ impl Default for Params {
 }
 
 impl Params {
-    pub(super) fn check(&self) -> Result<(), String> {
+    pub(super) fn check(&self) -> Result<(), Invalid> {
         within("patch_share", self.patch_share, 0.01..=0.5)?;
         within("recall", self.recall, 0.5..=1.0)?;
         within("learn_below_score", self.learn_below_score, 0.0..=1.0)

@@ -1,8 +1,10 @@
 //! Which cells are "the ground just ahead", and which are not path.
 
+use farfield_parallel::Cpu;
+use farfield_raster::{GROUND, OBSTACLE, Raster};
+
 use super::cells::Cells;
 use crate::samples::labels_on_grid;
-use crate::{Cpu, GROUND, OBSTACLE, Raster};
 
 /// Row-major cells.
 pub(super) struct Patch {

@@ -1,23 +1,24 @@
+use farfield_raster::{FeatureImage, GROUND, OBSTACLE, Raster, Rgb, UNKNOWN};
 use fastrand::Rng;
 
 use super::cells::Row;
 use super::model::{EXPANDED_AXES, GROUP};
 use super::*;
-use crate::{FeatureImage, GROUND, Known, Model as _, ModelId, OBSTACLE, Raster, Rgb, UNKNOWN};
+use crate::{Known, Model as _, ModelId};
 
 fn path(distance: Distance) -> Path {
     Path::new(Params::default()).unwrap().with_distance(distance)
 }
 
 fn learn(path: &Path, appearance: &Appearance, labels: Option<&Raster<u8>>) -> Result<Model, Unteachable> {
-    let model = path.learn(&path.view(&Scene { appearance, labels, horizon: None }, Cpu::best()))?;
-    model.check(&path.space(appearance)).unwrap();
+    let model = path.learn(&path.prepare(&Scene { appearance, labels, horizon: None }, Cpu::best()))?;
+    model.check(&path.model_space(appearance)).unwrap();
     Ok(model)
 }
 
 fn ground(path: &Path, appearance: &Appearance, model: &Model, cpu: Cpu) -> Raster<'static, u8> {
     path.evaluate(
-        &path.view(&Scene { appearance, labels: None, horizon: None }, cpu),
+        &path.prepare(&Scene { appearance, labels: None, horizon: None }, cpu),
         &[Voter { model, score: None }],
     )
     .ground
@@ -210,7 +211,7 @@ fn a_coarse_grid_of_1024_features_learns_and_survives_storage() {
     };
     let (taught, later) = (scene(), scene());
     let body = postcard::to_stdvec(&learn(&path, &taught, None).unwrap()).unwrap();
-    let known = Known::decode_as::<Model>(ModelId::of(&body), path.space(&taught), &body).unwrap();
+    let known = Known::decode_as::<Model>(ModelId::of(&body), path.model_space(&taught), &body).unwrap();
     let found = ground(&path, &later, known.model().unwrap(), Cpu::best());
     assert!(share_marked(&found, 3..28) > 0.7 && share_marked(&found, 0..3) == 0.0);
 }
@@ -222,7 +223,7 @@ fn the_model_of_this_ground_outscores_and_is_not_covered_by_another() {
     let other = learn(&path, &Appearance::Colour(Raster::filled(100, 80, [70, 140, 60])), None).unwrap();
     let scores = path
         .score(
-            &path.view(&Scene { appearance: &brown, labels: None, horizon: None }, Cpu::best()),
+            &path.prepare(&Scene { appearance: &brown, labels: None, horizon: None }, Cpu::best()),
             &[&own, &other],
         )
         .unwrap();
@@ -239,14 +240,15 @@ fn damaged_models_are_refused_or_harmless() {
         let mut body = postcard::to_stdvec(&sound).unwrap();
         let reach = [120, body.len()][rng.usize(..2)];
         body[rng.usize(..reach)] = [0, 0x7f, rng.u8(..)][rng.usize(..3)];
-        let Ok(known) = Known::decode_as::<Model>(ModelId::of(&body), path.space(&appearance), &body) else {
+        let Ok(known) = Known::decode_as::<Model>(ModelId::of(&body), path.model_space(&appearance), &body)
+        else {
             continue;
         };
-        let (model, view) = (
+        let (model, prepared) = (
             known.model().unwrap(),
-            path.view(&Scene { appearance: &appearance, labels: None, horizon: None }, Cpu::best()),
+            path.prepare(&Scene { appearance: &appearance, labels: None, horizon: None }, Cpu::best()),
         );
-        assert!((0.0..=1.0).contains(&path.score(&view, &[model]).unwrap()[0]));
+        assert!((0.0..=1.0).contains(&path.score(&prepared, &[model]).unwrap()[0]));
         sound.covers(model);
     }
 }

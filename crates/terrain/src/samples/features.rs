@@ -2,10 +2,9 @@
 
 use std::ops::Range;
 
+use farfield_raster::{FeatureImage, FeatureValues};
 use fearless_simd::f32x4;
 use fearless_simd::prelude::*;
-
-use crate::{FeatureImage, FeatureValues};
 
 /// Cells that are turned together: they fill one cache line of each row.
 const TILE: usize = 16;
@@ -80,10 +79,10 @@ fn transpose<S: Simd>(simd: S, values: &[f32], rows: &mut [impl AsMut<[f32]>], l
 
 #[cfg(test)]
 mod tests {
+    use farfield_parallel::Cpu;
     use fearless_simd::dispatch;
 
     use super::*;
-    use crate::Cpu;
 
     #[test]
     fn rows_hold_each_feature_whatever_the_bytes_alignment() {

@@ -1,8 +1,8 @@
 use std::ops::Range;
 
+use farfield_parallel::Cpu;
+use farfield_raster::{GROUND, OBSTACLE, Raster, UNKNOWN, span};
 use fearless_simd::dispatch;
-
-use crate::{Cpu, GROUND, OBSTACLE, Raster, UNKNOWN};
 
 /// Labels of any resolution as one label for each cell of a grid over the same view.
 ///
@@ -63,12 +63,6 @@ fn count(
             }
         }
     }
-}
-
-/// The pixels under one of `cells` cells; never none.
-pub(crate) fn span(cell: usize, cells: usize, pixels: usize) -> Range<usize> {
-    let start = cell * pixels / cells;
-    start..((cell + 1) * pixels / cells).max(start + 1)
 }
 
 #[cfg(test)]

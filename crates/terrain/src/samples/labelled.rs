@@ -1,8 +1,7 @@
 use std::ops::Range;
 
+use farfield_raster::{GROUND, OBSTACLE, Raster};
 use fastrand::Rng;
-
-use crate::{GROUND, OBSTACLE, Raster};
 
 /// Labels are counted in runs this long: short enough to count in a byte, and to search one by one.
 const RUN: usize = 128;

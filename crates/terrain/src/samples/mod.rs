@@ -6,5 +6,4 @@ mod labelled;
 
 pub use features::{read_feature_rows, read_features};
 pub use grid::labels_on_grid;
-pub(crate) use grid::span;
 pub use labelled::{Labelled, Point};

@@ -58,16 +58,16 @@ fn any_frame_is_answered_at_its_own_size_and_teaches_only_what_loads_again() {
             Raster::from_fn(width, height, |_, y| if rows.contains(&y) { rng.u8(..kinds) } else { UNKNOWN });
         let horizon = [None, Some(f32::NAN), Some(4.0 * rng.f32() - 2.0)][rng.usize(..3)];
         let scene = Scene { appearance: &appearance, labels: Some(&labels), horizon };
-        let selection = Selection::Best { k: 5, last_served: &[] };
+        let selection = Selection::Best { k: 5, last_voters: &[] };
         let job = Job { memory: &robot.memory, selection, learning: Learning::Always, cpu: Cpu::best() };
-        let outcome = Adaptive.classify(&scene, job, &mut |_| ());
+        let outcome = Adaptive::default().classify(&scene, job, &mut |_| ());
         assert_eq!(outcome.confidence.ground.size(), (width, height));
         assert!(
             outcome.voters.iter().flat_map(|voter| voter.score).all(|score| (0.0..=1.0).contains(&score))
         );
-        match outcome.lesson {
-            Lesson::Learned(new) => drop(robot.memory.insert(Known::decode(&new.bytes).unwrap())),
-            Lesson::Declined(why) => assert!(why.0.contains("ground") || why.0.contains("nothing"), "{why}"),
+        match outcome.update {
+            MemoryUpdate::Learned(new) => drop(robot.memory.insert(Known::decode(&new.bytes).unwrap())),
+            MemoryUpdate::Unteachable(why) => assert!(why.0.contains("ground"), "{why}"),
             other => panic!("{other:?}"),
         }
     }
@@ -92,24 +92,22 @@ fn large_and_grey_frames_give_one_answer_at_each_level_and_on_any_number_of_core
 }
 
 #[test]
-fn blank_frames_specks_and_walls_teach_nothing() {
+fn specks_and_walls_teach_nothing() {
     let meadow = Landscape::of(GRASS);
     let speck = Raster::from_fn(WIDTH, HEIGHT, |x, y| u8::from(x < 5 && y > 235));
     for (shot, reason) in [
-        (meadow.lit(1, |_, _| 9.0), "blown out"),
-        (meadow.lit(1, |_, _| 0.015), "black"),
         (Shot { labels: Some(speck), ..meadow.shot(1) }, "too little ground"),
         (meadow.shot(1).unlabelled(), "no near field"),
         (meadow.shot(1).swapped(), "too little ground"),
     ] {
-        assert!(Adaptive.train(&shot.scene(), Cpu::best()).unwrap_err().0.contains(reason));
+        assert!(Adaptive::default().train(&shot.scene(), Cpu::best()).unwrap_err().0.contains(reason));
     }
 }
 
 #[test]
 fn a_damaged_model_is_refused_or_harmless() {
     let shot = Landscape::of(GRASS).with(NEAR_THING, ROCK).shot(1);
-    let bytes = Adaptive.train(&shot.scene(), Cpu::best()).unwrap().bytes;
+    let bytes = Adaptive::default().train(&shot.scene(), Cpu::best()).unwrap().bytes;
     assert!(bytes.len() < 600);
     let (blind, mut refused) = (Landscape::of(GRASS).shot(2).unlabelled(), 0);
     for place in 0..bytes.len() {

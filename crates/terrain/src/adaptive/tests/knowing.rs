@@ -13,7 +13,7 @@ fn a_first_frame_with_only_ground_near_reads_the_far_field() {
 
 #[test]
 fn an_empty_memory_that_may_not_learn_knows_nothing() {
-    assert_eq!(Robot::default().look(&Landscape::of(GRASS).shot(1)), Confidence::unknown(WIDTH, HEIGHT));
+    assert_eq!(Robot::default().look(&Landscape::of(GRASS).shot(1)), Confidence::unknown((WIDTH, HEIGHT)));
 }
 
 #[test]

@@ -6,10 +6,11 @@ mod remembering;
 
 use std::ops::Range;
 
+use farfield_parallel::Cpu;
+use farfield_raster::*;
 use fastrand::Rng;
 
 use super::Adaptive;
-use crate::pipeline::{Job, Learning, Lesson, Outcome, Pipeline, Selection};
 use crate::*;
 
 const WIDTH: usize = 320;
@@ -100,26 +101,30 @@ impl Robot {
     fn taught(shots: impl IntoIterator<Item = Shot>) -> Self {
         let mut memory = Memory::default();
         for shot in shots {
-            memory.insert(Adaptive.train(&shot.scene(), Cpu::best()).unwrap().known);
+            memory.insert(Adaptive::default().train(&shot.scene(), Cpu::best()).unwrap().known);
         }
         Self { memory }
     }
 
     fn classify(&self, shot: &Shot, learning: Learning, cpu: Cpu) -> Outcome {
-        let selection = Selection::Best { k: 20, last_served: &[] };
-        Adaptive.classify(&shot.scene(), Job { memory: &self.memory, selection, learning, cpu }, &mut |_| ())
+        let selection = Selection::Best { k: 20, last_voters: &[] };
+        Adaptive::default().classify(
+            &shot.scene(),
+            Job { memory: &self.memory, selection, learning, cpu },
+            &mut |_| (),
+        )
     }
 
     fn drive(&mut self, shot: &Shot) -> Confidence {
         let outcome = self.classify(shot, Learning::AsNeeded, Cpu::best());
-        if let Lesson::Learned(new) = outcome.lesson {
+        if let MemoryUpdate::Learned(new) = outcome.update {
             self.memory.insert(new.known);
         }
         outcome.confidence
     }
 
     fn look(&self, shot: &Shot) -> Confidence {
-        self.classify(shot, Learning::Never(Unteachable(String::new())), Cpu::best()).confidence
+        self.classify(shot, Learning::Never, Cpu::best()).confidence
     }
 }
 

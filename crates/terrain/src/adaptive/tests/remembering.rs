@@ -63,7 +63,7 @@ fn irrelevant_and_swapped_models_spoil_nothing() {
 fn a_model_covers_only_those_of_the_same_place() {
     let models: Vec<_> = route()
         .iter()
-        .map(|shot| Adaptive.learn(&Adaptive.view(&shot.scene(), Cpu::best())).unwrap())
+        .map(|shot| Adaptive::default().train(&shot.scene(), Cpu::best()).unwrap().known)
         .collect();
     let covered: Vec<bool> = models.iter().map(|model| models[0].covers(model)).collect();
     assert_eq!(covered, [[true; 3], [false; 3], [false; 3]].concat());

@@ -1,0 +1,130 @@
+use std::sync::Arc;
+
+use farfield_check::Invalid;
+use farfield_geometry::{Sensors, segment_ground};
+use farfield_parallel::Cpu;
+use farfield_raster::{Appearance, Confidence};
+use farfield_terrain::{
+    Job, Known, Learning, Memory, MemoryUpdate, Method, MethodName, MethodParams, Methods, ModelId, Outcome,
+    Ranked, Selection, Stage, Unteachable, path,
+};
+
+use crate::{Frame, FrameError, Observation, blank};
+
+#[derive(Clone, Debug)]
+pub struct Settings {
+    /// How many models vote, unless a request says.
+    pub k: usize,
+    pub methods: MethodParams,
+    pub geometry: farfield_geometry::Params,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        // The K of the paper's Table II.
+        Self { k: 20, methods: MethodParams::default(), geometry: Default::default() }
+    }
+}
+
+/// Checked settings. It has no state, so any number of cameras may use it at once.
+pub struct Engine {
+    settings: Settings,
+    methods: Methods,
+}
+
+/// How one frame is to be answered.
+#[derive(Clone)]
+pub struct Options<'a> {
+    pub method: &'a dyn Method,
+    pub learning: Learning,
+    /// `None`: the engine's, or the path method's own.
+    pub k: Option<usize>,
+    /// If present, exactly these vote.
+    pub named: Option<&'a [Arc<Known>]>,
+    /// The camera's [last voters](crate::RobotState::last_voters), for a frame with no near field to choose by.
+    pub last_voters: &'a [ModelId],
+}
+
+impl<'a> Options<'a> {
+    pub fn new(method: &'a dyn Method) -> Self {
+        Self { method, learning: Learning::AsNeeded, k: None, named: None, last_voters: &[] }
+    }
+}
+
+/// What a frame shows, and what it taught.
+#[derive(Clone, Debug)]
+pub struct Perception {
+    pub confidence: Confidence,
+    /// Best first.
+    pub voters: Vec<Ranked>,
+    /// Whether the near field chose the voters, and not the caller or habit.
+    pub chosen_by_near_field: bool,
+    pub update: MemoryUpdate,
+}
+
+impl Engine {
+    pub fn new(settings: Settings) -> Result<Self, Invalid> {
+        settings.geometry.check().map_err(|fault| fault.under("geometry"))?;
+        let methods = Methods::new(settings.methods.clone()).map_err(|fault| fault.under("methods"))?;
+        Ok(Self { settings, methods })
+    }
+
+    pub fn settings(&self) -> &Settings {
+        &self.settings
+    }
+
+    pub fn methods(&self) -> &Methods {
+        &self.methods
+    }
+
+    pub fn check<'a>(
+        &self,
+        appearance: Appearance<'a>,
+        sensors: Sensors<'a>,
+    ) -> Result<Frame<'a>, FrameError> {
+        Frame::new(appearance, sensors, self.settings.geometry.thresholds)
+    }
+
+    /// Labels the near field, and decides whether the frame may teach.
+    pub fn observe<'a>(&self, frame: &'a Frame, cpu: Cpu) -> Observation<'a> {
+        let appearance = frame.appearance();
+        let near = segment_ground(appearance, frame.sensors(), &self.settings.geometry, cpu);
+        let unteachable = blank::reason(appearance).or_else(|| near.fault.clone().map(Unteachable));
+        Observation { appearance, near, unteachable, cpu }
+    }
+
+    /// Chooses the voters, learns if need be, classifies every pixel, and lets measurement overrule that.
+    pub fn perceive(
+        &self,
+        observation: &Observation,
+        memory: &Memory,
+        options: &Options,
+        on_stage: &mut dyn FnMut(Stage),
+    ) -> Perception {
+        let Observation { appearance, near, unteachable, cpu } = observation;
+        let method = options.method.space(appearance).method;
+        let k =
+            options.k.unwrap_or(if method == MethodName::Path { path::DEFAULT_K } else { self.settings.k });
+        let selection =
+            options.named.map_or(Selection::Best { k, last_voters: options.last_voters }, Selection::Exactly);
+        let learning = if unteachable.is_some() { Learning::Never } else { options.learning };
+
+        let job = Job { memory, selection, learning, cpu: *cpu };
+        let Outcome { mut confidence, voters, update } =
+            options.method.classify(&observation.scene(), job, on_stage);
+
+        // The published methods stay as published: they answer from appearance alone.
+        if method == MethodName::Adaptive {
+            near.impose(&mut confidence, *cpu);
+        }
+        near.blank_ignored(&mut confidence, *cpu);
+
+        let update = match unteachable {
+            Some(reason) if options.learning != Learning::Never => MemoryUpdate::Unteachable(reason.clone()),
+            _ => update,
+        };
+        let chosen_by_near_field =
+            options.named.is_none() && voters.iter().all(|voter| voter.score.is_some());
+        Perception { confidence, voters, chosen_by_near_field, update }
+    }
+}

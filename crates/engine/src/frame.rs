@@ -1,0 +1,71 @@
+use farfield_check::Invalid;
+use farfield_geometry::{Range, Sensors, Thresholds};
+use farfield_raster::Appearance;
+
+/// A frame whose parts agree with each other, wherever they were read from.
+#[derive(Clone, Debug)]
+pub struct Frame<'a> {
+    appearance: Appearance<'a>,
+    sensors: Sensors<'a>,
+}
+
+/// The part at fault. Each caller knows it by another name: a field of a request, or a file.
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum FrameError {
+    #[error("{0}")]
+    Labels(String),
+    #[error("{0}")]
+    Ignore(String),
+    #[error("{0}")]
+    Range(String),
+    #[error("expected intrinsics with depth or stereo, but found none")]
+    NoCamera,
+    #[error(transparent)]
+    Camera(Invalid),
+    #[error(transparent)]
+    Thresholds(Invalid),
+}
+
+impl<'a> Frame<'a> {
+    pub(crate) fn new(
+        appearance: Appearance<'a>,
+        mut sensors: Sensors<'a>,
+        defaults: Thresholds,
+    ) -> Result<Self, FrameError> {
+        if let Some(labels) = &sensors.labels {
+            appearance.require_covered_by(labels.size()).map_err(FrameError::Labels)?;
+        }
+        if let Some(mask) = &sensors.ignore {
+            appearance.require_covered_by(mask.size()).map_err(FrameError::Ignore)?;
+        }
+        if let Some(range) = &sensors.range {
+            range.require_match(&appearance).map_err(FrameError::Range)?;
+            sensors.camera.ok_or(FrameError::NoCamera)?;
+        }
+        let needs_baseline = sensors.range.as_ref().is_some_and(|range| !matches!(range, Range::Depth(_)));
+        let camera =
+            sensors.camera.map(|camera| camera.checked(sensors.label_size(&appearance), needs_baseline));
+        sensors.camera = camera.transpose().map_err(FrameError::Camera)?;
+        sensors.thresholds.over(defaults).check().map_err(FrameError::Thresholds)?;
+        Ok(Self { appearance, sensors })
+    }
+
+    pub fn appearance(&self) -> &Appearance<'a> {
+        &self.appearance
+    }
+
+    pub fn sensors(&self) -> &Sensors<'a> {
+        &self.sensors
+    }
+
+    /// A changed frame must be checked again.
+    pub fn into_parts(self) -> (Appearance<'a>, Sensors<'a>) {
+        (self.appearance, self.sensors)
+    }
+
+    /// Whether it has what it takes to place its pixels on the ground: range, or its camera's height.
+    pub fn can_place_ground(&self) -> bool {
+        let mounting = self.sensors.camera.and_then(|camera| camera.mounting);
+        self.sensors.range.is_some() || mounting.is_some_and(|mounting| mounting.height_m != 0.0)
+    }
+}

@@ -1,0 +1,165 @@
+//! A frame's way through the node: from the wire, through the engine, to the store and the reply.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use farfield_engine::{CostGrid, Frame, GridSpec, Observation, Options, Perception};
+use farfield_parallel::Cpu;
+use farfield_proto::lesson::Result as LessonResult;
+use farfield_proto::{
+    self as proto, ClassifyRequest, ClassifyResponse, ScoreModelsRequest, ScoreModelsResponse,
+    TrainModelRequest, TrainModelResponse,
+};
+use farfield_store::{MemoryName, RobotName};
+use farfield_terrain::{Known, Learning, ModelId, Space};
+
+use super::Node;
+use crate::access::Right;
+use crate::admission::Turn;
+use crate::call::Call;
+use crate::error::Refusal;
+use crate::live::Shot;
+use crate::metrics::Stopwatch;
+use crate::settings::MAX_K;
+use crate::wire::{self, Asked};
+
+const BYTES_PER_SCORE: usize = 41;
+
+impl Node {
+    pub fn classify(
+        &self,
+        call: &Call,
+        request: &ClassifyRequest,
+        mut turn: Turn,
+        arrived: Instant,
+        dropped_frames: u32,
+    ) -> Result<ClassifyResponse, Refusal> {
+        let mut clock = Stopwatch::since(arrived);
+        let (name, robot) = (call.memory(&request.memory, Right::Read)?, call.robot(&request.robot)?);
+        let method = wire::method(self.engine.methods(), request.method, request.path_distance)?;
+        let (frame, cpu) = self.decode(&request.frame, &mut turn)?;
+        let (asked, echo) = (Asked::check(request, &frame)?, wire::echo(request.frame.as_ref()));
+        call.ticket.make_room_for_reply(asked.reply_bytes(frame.appearance().size()))?;
+        let space = method.space(frame.appearance());
+        let named = self.named_models(&name, &request.model_ids, &space)?;
+        clock.lap(|timings| &mut timings.decode_ms);
+
+        let observation = self.engine.observe(&frame, cpu);
+        clock.lap(|timings| &mut timings.geometry_ms);
+
+        let state = self.robots.state(&name, call.robot_key(&request.robot));
+        let last_voters = state.lock().last_voters(&echo.frame_name, &space).to_vec();
+        let barred =
+            self.bar_to_learning(call, &name, robot.as_ref()).filter(|_| asked.learning != Learning::Never);
+        let learning = if barred.is_some() { Learning::Never } else { asked.learning };
+        let named = Some(&named[..]).filter(|named| !named.is_empty());
+        let options = Options { method, learning, k: asked.k, named, last_voters: &last_voters };
+        let perception =
+            self.engine.perceive(&observation, &self.store.snapshot(&name), &options, &mut |stage| {
+                clock.stage(stage)
+            });
+        state.lock().integrate(&echo.frame_name, &perception);
+
+        let grid = asked.grid.map(|spec| observation.cost_grid(&perception.confidence, &spec));
+        let robot_name = robot.as_ref().map_or("", RobotName::as_str);
+        let shot = self
+            .live
+            .wants_shot(&name, robot_name)
+            .then(|| shot(&frame, &observation, &perception, grid.clone()));
+        let Perception { confidence, voters, update, .. } = perception;
+        let mut reply =
+            asked.reply(&observation, confidence, &voters, grid, ClassifyResponse { dropped_frames, ..echo });
+        clock.lap(|timings| &mut timings.output_ms);
+
+        // Waiting for the disk needs no core.
+        drop(turn);
+        let lesson = self.take_lesson(&name, robot.clone(), barred.map_or(Ok(update), Err));
+        clock.lap(|timings| &mut timings.store_ms);
+
+        self.usage.record(&name, &self.store.snapshot(&name), &voters);
+        self.metrics.answered(&clock.timings, lesson.result());
+        reply.summary += &format!("; {}; {:.1} ms", lesson.reason, clock.timings.total_ms);
+        (reply.lesson, reply.timings) = (Some(lesson), Some(clock.timings));
+        self.live.record(&name, robot_name, &reply, shot);
+        Ok(reply)
+    }
+
+    pub fn train(
+        &self,
+        call: &Call,
+        request: &TrainModelRequest,
+        mut turn: Turn,
+    ) -> Result<TrainModelResponse, Refusal> {
+        let (memory, robot) = (call.memory(&request.memory, Right::Teach)?, call.robot(&request.robot)?);
+        let method = wire::method(self.engine.methods(), request.method, request.path_distance)?;
+        let (frame, cpu) = self.decode(&request.frame, &mut turn)?;
+        let learned = self.engine.observe(&frame, cpu).train(method)?;
+        drop(turn);
+        let lesson = self.keep(&memory, robot, &learned)?;
+        let already_known = lesson.result() == LessonResult::AlreadyKnown;
+        Ok(TrainModelResponse { already_known, model_id: lesson.model_id, summary: lesson.reason })
+    }
+
+    pub fn score(
+        &self,
+        call: &Call,
+        request: &ScoreModelsRequest,
+        mut turn: Turn,
+    ) -> Result<ScoreModelsResponse, Refusal> {
+        let memory = self.store.snapshot(&call.memory(&request.memory, Right::Read)?);
+        let method = wire::method(self.engine.methods(), request.method, request.path_distance)?;
+        let (frame, cpu) = self.decode(&request.frame, &mut turn)?;
+        let limit = if request.limit == 0 { self.settings.k } else { request.limit as usize };
+        call.ticket.make_room_for_reply(limit.min(memory.len()) * BYTES_PER_SCORE)?;
+        let ranked = method.rank(&self.engine.observe(&frame, cpu).scene(), &memory, limit, cpu);
+        let (shown, held) = (ranked.len(), memory.count_in(&method.space(frame.appearance())));
+        let summary = match ranked.first().map(|best| best.score) {
+            None => "this memory holds no model of this method and feature space".into(),
+            Some(None) => format!("no near field to score on: the newest {shown} of {held} models"),
+            Some(Some(score)) => format!("the best {shown} of {held} models; the first scores {score:.2}"),
+        };
+        Ok(ScoreModelsResponse { models: wire::scored(&ranked), summary })
+    }
+
+    /// Also borrows as many idle cores as the frame can use.
+    fn decode<'a>(
+        &self,
+        sent: &'a Option<proto::Frame>,
+        turn: &mut Turn,
+    ) -> Result<(Frame<'a>, Cpu), Refusal> {
+        let mut borrow = |wanted| Cpu { cores: turn.borrow_cores(wanted), ..self.cpu };
+        let frame =
+            wire::frame(sent.as_ref(), &self.engine, borrow(wire::cores::for_decoding(sent.as_ref())))?;
+        let cpu = borrow(wire::cores::for_answering(&frame));
+        Ok((frame, cpu))
+    }
+
+    fn named_models(
+        &self,
+        memory: &MemoryName,
+        ids: &[String],
+        space: &Space,
+    ) -> Result<Vec<Arc<Known>>, Refusal> {
+        if ids.len() > MAX_K {
+            return Err(Refusal::invalid(
+                "model_ids",
+                format!("expected at most {MAX_K}, but found {}", ids.len()),
+            ));
+        }
+        let find = |id: ModelId| match self.stored(memory, id)?.known.clone() {
+            known if known.space == *space => Ok(known),
+            known => Err(Refusal::invalid(
+                "model_ids",
+                format!("expected models of {space}, but {id} is of {}", known.space),
+            )),
+        };
+        wire::model_ids(ids)?.into_iter().map(find).collect()
+    }
+}
+
+/// For the live view, which shows a grid whether or not the robot asked for one.
+fn shot(frame: &Frame, observation: &Observation, perception: &Perception, grid: Option<CostGrid>) -> Shot {
+    let default_grid = || observation.cost_grid(&perception.confidence, &GridSpec::default());
+    let grid = grid.or_else(|| frame.can_place_ground().then(default_grid));
+    Shot::new(frame.appearance().colour(), &perception.confidence, observation.near.labels.as_ref(), grid)
+}

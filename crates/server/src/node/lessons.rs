@@ -1,0 +1,66 @@
+//! Whether a frame may teach, and keeping what it taught.
+
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use farfield_proto::Lesson;
+use farfield_proto::lesson::Result as LessonResult;
+use farfield_store::{MemoryName, RobotName, Taught, Teacher};
+use farfield_terrain::{Learned, MemoryUpdate};
+
+use super::Node;
+use crate::access::Right;
+use crate::call::Call;
+use crate::error::Refusal;
+
+impl Node {
+    /// Why nothing may be learned, whatever the frame shows.
+    pub fn bar_to_learning(
+        &self,
+        call: &Call,
+        memory: &MemoryName,
+        robot: Option<&RobotName>,
+    ) -> Option<Refusal> {
+        let allowed = call.caller.require(Right::Teach, Some(memory));
+        allowed.and_then(|()| Ok(self.store.may_teach(memory, robot)?)).err()
+    }
+
+    /// A model that cannot be stored is no reason to leave a moving robot without its answer.
+    pub fn take_lesson(
+        &self,
+        memory: &MemoryName,
+        robot: Option<RobotName>,
+        update: Result<MemoryUpdate, Refusal>,
+    ) -> Lesson {
+        let lesson = update.and_then(|update| match update {
+            MemoryUpdate::Learned(learned) => self.keep(memory, robot, &learned),
+            MemoryUpdate::Deleted(id) => Err(Refusal::ModelDeleted { memory: memory.clone(), id }),
+            MemoryUpdate::NotNeeded => {
+                Ok(not_learned(LessonResult::NotNeeded, "the memory explains this frame"))
+            }
+            MemoryUpdate::NotAsked => Ok(not_learned(LessonResult::NotAsked, "not asked to")),
+            MemoryUpdate::Unteachable(reason) => Ok(not_learned(LessonResult::Unteachable, reason)),
+        });
+        lesson.unwrap_or_else(|refusal| not_learned(LessonResult::Refused, refusal))
+    }
+
+    /// Returns once the model would survive a power cut.
+    pub fn keep(
+        &self,
+        memory: &MemoryName,
+        robot: Option<RobotName>,
+        learned: &Learned,
+    ) -> Result<Lesson, Refusal> {
+        let taught_at_unix_ms =
+            SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |since| since.as_millis() as i64);
+        let (result, verb) = match self.store.teach(memory, learned, Teacher { robot, taught_at_unix_ms })? {
+            Taught::Stored => (LessonResult::Learned, "learned"),
+            Taught::AlreadyKnown => (LessonResult::AlreadyKnown, "already knew"),
+        };
+        let model_id = learned.known.id.to_string();
+        Ok(Lesson { result: result.into(), reason: format!("{verb} model {model_id}"), model_id })
+    }
+}
+
+fn not_learned(result: LessonResult, why: impl std::fmt::Display) -> Lesson {
+    Lesson { result: result.into(), model_id: String::new(), reason: format!("learned nothing: {why}") }
+}

@@ -1,0 +1,84 @@
+use farfield_engine::{CostGrid, Frame, GridSpec, Observation};
+use farfield_proto::{self as proto, ClassifyRequest, ClassifyResponse};
+use farfield_raster::{Confidence, Raster, UNKNOWN};
+use farfield_terrain::{Learning, Ranked};
+
+use super::enum_value;
+use super::reply::{self, Output};
+use crate::error::Refusal;
+use crate::settings::MAX_K;
+
+/// What a `ClassifyRequest` asks for, checked.
+pub struct Asked {
+    pub k: Option<usize>,
+    pub learning: Learning,
+    pub grid: Option<GridSpec>,
+    output: Output,
+    near_labels: bool,
+    overlay: bool,
+}
+
+impl Asked {
+    pub fn check(request: &ClassifyRequest, frame: &Frame) -> Result<Self, Refusal> {
+        if request.k as usize > MAX_K {
+            return Err(Refusal::invalid("k", format!("expected at most {MAX_K}, but found {}", request.k)));
+        }
+        if request.cost_grid.is_some() && !frame.can_place_ground() {
+            let problem = "expected depth, stereo or frame.camera.mounting.height_m to place the ground, but found none";
+            return Err(Refusal::invalid("cost_grid", problem));
+        }
+        Ok(Self {
+            k: (request.k > 0).then_some(request.k as usize),
+            learning: match enum_value("learning", request.learning)? {
+                proto::Learning::Unspecified => Learning::AsNeeded,
+                proto::Learning::Always => Learning::Always,
+                proto::Learning::Never => Learning::Never,
+            },
+            output: Output::check(request.output)?,
+            grid: request.cost_grid.map(grid_spec).transpose()?,
+            near_labels: request.return_near_labels,
+            overlay: request.return_overlay,
+        })
+    }
+
+    /// At most, for an appearance of this size.
+    pub fn reply_bytes(&self, (width, height): (usize, usize)) -> usize {
+        let confidences = if matches!(self.output, Output::Float32) { 8 } else { 2 };
+        let cells = self.grid.map_or(0.0, |grid| grid.length_m * grid.width_m / grid.resolution_m.powi(2));
+        width * height * (confidences + usize::from(self.near_labels) + 3 * usize::from(self.overlay))
+            + cells as usize
+    }
+
+    /// Adds the answer, and whatever else was asked for, to `rest`.
+    pub fn reply(
+        &self,
+        &Observation { appearance, ref near, cpu, .. }: &Observation,
+        confidence: Confidence,
+        voters: &[Ranked],
+        grid: Option<CostGrid>,
+        rest: ClassifyResponse,
+    ) -> ClassifyResponse {
+        let summary = reply::summary(&confidence, voters, near.plane);
+        let overlay = self.overlay.then(|| reply::png(&reply::overlay(appearance, &confidence, cpu)));
+        let near_labels = self.near_labels.then(|| {
+            let (width, height) = appearance.size();
+            Output::Mono8.image(near.labels.clone().unwrap_or_else(|| Raster::filled(width, height, UNKNOWN)))
+        });
+        let image = |levels| Some(self.output.image(levels));
+        let cpu = if matches!(self.output, Output::Mono8) { cpu.one_core() } else { cpu };
+        let (ground, obstacle) = cpu.join(|| image(confidence.ground), || image(confidence.obstacle));
+        let (models, plane, cost_grid) =
+            (reply::scored(voters), near.plane.map(reply::plane), grid.map(reply::cost_grid));
+        ClassifyResponse { ground, obstacle, models, near_labels, summary, plane, cost_grid, overlay, ..rest }
+    }
+}
+
+fn grid_spec(sent: proto::CostGridSpec) -> Result<GridSpec, Refusal> {
+    let (or, defaults) = (|sent: f32, default| if sent == 0.0 { default } else { sent }, GridSpec::default());
+    let spec = GridSpec {
+        resolution_m: or(sent.resolution_m, defaults.resolution_m),
+        length_m: or(sent.length_m, defaults.length_m),
+        width_m: or(sent.width_m, defaults.width_m),
+    };
+    Ok(spec.check().map(|()| spec).map_err(|fault| fault.under("cost_grid"))?)
+}

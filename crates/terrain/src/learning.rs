@@ -1,0 +1,74 @@
+//! Whether a scene adds a model to the memory. The model is returned, and is the caller's to store.
+
+use std::sync::Arc;
+
+use crate::selection::{Scorer, admit, typed};
+use crate::{Job, Known, Model, ModelId, Ranked, Selection, Space};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Learning {
+    /// When the memory does not explain the scene.
+    #[default]
+    AsNeeded,
+    Always,
+    Never,
+}
+
+/// A model that has just been learned, and the bytes to store.
+#[derive(Clone, Debug)]
+pub struct Learned {
+    pub known: Arc<Known>,
+    pub bytes: Vec<u8>,
+}
+
+impl Learned {
+    pub(crate) fn new(space: Space, model: impl Model) -> Result<Self, Unteachable> {
+        // Whatever is stored must load again, so it takes the loader's check now.
+        model.check(&space).map_err(Unteachable)?;
+        let (known, bytes) = Known::encode(space, model);
+        Ok(Self { known, bytes })
+    }
+}
+
+/// What a scene asks of the memory.
+#[derive(Clone, Debug)]
+pub enum MemoryUpdate {
+    Learned(Learned),
+    /// It taught a model that has a tombstone in this memory, and so stays deleted.
+    Deleted(ModelId),
+    /// The memory already explains it.
+    NotNeeded,
+    NotAsked,
+    Unteachable(Unteachable),
+}
+
+/// Why a frame cannot teach a model, in words for the robot's operator.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[error("{0}")]
+pub struct Unteachable(pub String);
+
+/// A new model also competes for a place among the voters.
+pub(crate) fn learn_if_needed<S: Scorer>(
+    scorer: &S,
+    space: Space,
+    job: &Job,
+    voters: &mut Vec<Ranked>,
+    learn: impl FnOnce() -> Result<S::Model, Unteachable>,
+) -> MemoryUpdate {
+    match job.learning {
+        Learning::Never => return MemoryUpdate::NotAsked,
+        Learning::AsNeeded if scorer.is_explained_by(&typed(voters)) => return MemoryUpdate::NotNeeded,
+        Learning::AsNeeded | Learning::Always => {}
+    }
+    let new = match learn().and_then(|model| Learned::new(space, model)) {
+        Ok(new) if job.memory.is_deleted(new.known.id) => return MemoryUpdate::Deleted(new.known.id),
+        Ok(new) => new,
+        Err(reason) => return MemoryUpdate::Unteachable(reason),
+    };
+    if let Selection::Best { k, .. } = job.selection
+        && job.memory.get(new.known.id).is_none()
+    {
+        admit(scorer, &new.known, voters, k);
+    }
+    MemoryUpdate::Learned(new)
+}

@@ -1,0 +1,123 @@
+//! Which models vote on a scene: Best-K (Procopio et al., II-D).
+
+use std::borrow::Borrow;
+use std::sync::Arc;
+
+use crate::{Job, Known, Model, ModelId, Space};
+
+#[derive(Clone, Copy, Debug)]
+pub enum Selection<'a> {
+    /// The `k` best on the near field. With no near field, those of `last_voters` that the memory
+    /// still holds, or else the `k` newest.
+    Best { k: usize, last_voters: &'a [ModelId] },
+    /// Exactly these. Any of another space are left out.
+    Exactly(&'a [Arc<Known>]),
+}
+
+/// A model that was scored or that voted.
+#[derive(Clone, Debug)]
+pub struct Ranked<K = Arc<Known>> {
+    pub known: K,
+    /// `None` when the scene has no near field to score on.
+    pub score: Option<f32>,
+}
+
+/// The same, as its own method sees it.
+#[derive(Debug)]
+pub struct Voter<'a, M> {
+    pub model: &'a M,
+    pub score: Option<f32>,
+}
+
+/// One scene's near field, as a judge of one method's models.
+pub(crate) trait Scorer {
+    type Model: Model;
+
+    /// Each model's score, 0 to 1; `None` if nothing is labelled.
+    fn score(&self, models: &[&Self::Model]) -> Option<Vec<f32>>;
+
+    /// Whether these voters, best first, make a new model unnecessary.
+    fn is_explained_by(&self, voters: &[Voter<Self::Model>]) -> bool;
+}
+
+/// Best first.
+pub(crate) fn select(scorer: &impl Scorer, space: &Space, job: &Job) -> Vec<Ranked> {
+    let unscored = |known: &Arc<Known>| Ranked { known: known.clone(), score: None };
+    let (memory, in_space) = (job.memory, |known: &&Arc<Known>| known.space == *space);
+    match job.selection {
+        Selection::Exactly(named) => best(scorer, named.iter().filter(in_space), named.len()),
+        Selection::Best { k, .. } if scorer.score(&[]).is_some() => best(scorer, memory.models_in(space), k),
+        Selection::Best { k, last_voters } => {
+            let still_held = last_voters.iter().filter_map(|&id| memory.get(id)).filter(in_space);
+            let recent: Vec<_> = still_held.take(k).map(unscored).collect();
+            if recent.is_empty() {
+                memory.models_in(space).rev().take(k).map(unscored).collect()
+            } else {
+                recent
+            }
+        }
+    }
+}
+
+/// Lets a new model compete with the voters for their `k` places.
+pub(crate) fn admit(scorer: &impl Scorer, new: &Arc<Known>, voters: &mut Vec<Ranked>, k: usize) {
+    voters.extend(best(scorer, [new].into_iter(), 1));
+    keep_best(voters, k);
+}
+
+pub(crate) fn typed<M: Model>(voters: &[Ranked]) -> Vec<Voter<'_, M>> {
+    voters
+        .iter()
+        .filter_map(|voter| Some(Voter { model: voter.known.model()?, score: voter.score }))
+        .collect()
+}
+
+/// The `k` best, best first. A batch at a time, so that each model is fetched from memory once.
+fn best<'a, S: Scorer>(
+    scorer: &S,
+    mut candidates: impl Iterator<Item = &'a Arc<Known>>,
+    k: usize,
+) -> Vec<Ranked> {
+    const BATCH: usize = 1024;
+    let (mut chosen, mut score_to_match) = (Vec::<Ranked<&Arc<Known>>>::new(), None);
+    let (mut known, mut models) = (Vec::with_capacity(BATCH), Vec::with_capacity(BATCH));
+    loop {
+        for (each, model) in
+            candidates.by_ref().filter_map(|each| Some((each, each.model::<S::Model>()?))).take(BATCH)
+        {
+            known.push(each);
+            models.push(model);
+        }
+        let (scores, is_last) = (scorer.score(&models), models.len() < BATCH);
+        let ranked = |(i, known)| Ranked { known, score: scores.as_ref().map(|scores: &Vec<f32>| scores[i]) };
+        chosen.extend(known.drain(..).enumerate().map(ranked).filter(|each| each.score >= score_to_match));
+        models.clear();
+        if is_last {
+            keep_best(&mut chosen, k);
+            return chosen
+                .into_iter()
+                .map(|each| Ranked { known: each.known.clone(), score: each.score })
+                .collect();
+        }
+        if chosen.len() / 2 >= k {
+            keep_best(&mut chosen, k);
+            score_to_match = chosen.last().and_then(|worst| worst.score);
+        }
+    }
+}
+
+/// Ties go by id, not by arrival, so that nodes with the same models give the same answer.
+fn keep_best<K: Borrow<Arc<Known>>>(candidates: &mut Vec<Ranked<K>>, k: usize) {
+    let better = |a: &Ranked<K>, b: &Ranked<K>| {
+        let by_score = b.score.unwrap_or(0.0).total_cmp(&a.score.unwrap_or(0.0));
+        by_score.then_with(|| a.known.borrow().id.cmp(&b.known.borrow().id))
+    };
+    if candidates.len() > k {
+        candidates.select_nth_unstable_by(k, better);
+        candidates.truncate(k);
+    }
+    candidates.sort_unstable_by(better);
+}
+
+#[cfg(test)]
+mod tests;
