@@ -130,7 +130,7 @@ fn what_is_missing_or_mismatched_is_named() {
             Some(encode_grey_png(&Raster::filled(96, 60, 7))),
             "0003.png: expected 0 (unknown)",
         ),
-        ("images/0001.png", Some(b"text".to_vec()), "0001.png: not a whole PNG or JPEG"),
+        ("images/0001.png", Some(b"text".to_vec()), "0001.png: not a whole picture"),
         ("sequence.toml", None, "--near-top-row"),
         ("sequence.toml", Some(b"near_top_row = 60".to_vec()), "near_top_row is 60, but it has 60 rows"),
         ("sequence.toml", Some(b"near_top_row = 9\nfar_top_row = 30".to_vec()), "less than near_top_row"),
