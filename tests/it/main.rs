@@ -14,6 +14,7 @@ mod lifecycle;
 mod memory;
 mod names;
 mod operations;
+mod robots;
 mod streams;
 
 /// Asserts that a call was refused with this code, in a message that holds each of these words.

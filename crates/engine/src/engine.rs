@@ -21,8 +21,11 @@ pub struct Settings {
 
 impl Default for Settings {
     fn default() -> Self {
-        // The K of the paper's Table II.
-        Self { k: 20, methods: MethodParams::default(), geometry: Default::default() }
+        Self {
+            k: farfield_terrain::DEFAULT_K,
+            methods: MethodParams::default(),
+            geometry: Default::default(),
+        }
     }
 }
 

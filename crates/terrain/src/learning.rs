@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::selection::{Scorer, admit, typed};
+use crate::selection::{DEFAULT_K, Scorer, admit, select, typed};
 use crate::{Job, Known, Model, ModelId, Ranked, Selection, Space};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -55,16 +55,29 @@ pub(crate) fn learn_if_needed<S: Scorer>(
     voters: &mut Vec<Ranked>,
     learn: impl FnOnce() -> Result<S::Model, Unteachable>,
 ) -> MemoryUpdate {
-    match job.learning {
-        Learning::Never => return MemoryUpdate::NotAsked,
-        Learning::AsNeeded if scorer.is_explained_by(&typed(voters)) => return MemoryUpdate::NotNeeded,
-        Learning::AsNeeded | Learning::Always => {}
+    let held = match (job.learning, job.selection) {
+        (Learning::Never, _) => return MemoryUpdate::NotAsked,
+        (Learning::Always, _) => Vec::new(),
+        (Learning::AsNeeded, Selection::Best { .. }) => voters.clone(),
+        // Voters that the caller named say nothing of what else the memory holds.
+        (Learning::AsNeeded, Selection::Exactly(_)) => {
+            select(scorer, &space, &Job::new(job.memory, DEFAULT_K, job.cpu))
+        }
+    };
+    if scorer.is_explained_by(&typed(&held)) {
+        return MemoryUpdate::NotNeeded;
     }
     let new = match learn().and_then(|model| Learned::new(space, model)) {
         Ok(new) if job.memory.is_deleted(new.known.id) => return MemoryUpdate::Deleted(new.known.id),
         Ok(new) => new,
         Err(reason) => return MemoryUpdate::Unteachable(reason),
     };
+    if held
+        .first()
+        .is_some_and(|best| new.known.model().is_some_and(|new| !scorer.improves_on(new, best.score)))
+    {
+        return MemoryUpdate::NotNeeded;
+    }
     if let Selection::Best { k, .. } = job.selection
         && job.memory.get(new.known.id).is_none()
     {

@@ -37,4 +37,4 @@ pub use memory::Memory;
 pub use method::{Job, Method, Outcome, Scene, Stage};
 pub use methods::{MethodParams, Methods};
 pub use model::{BadModel, Known, MethodName, Model, ModelId, Space};
-pub use selection::{Ranked, Selection, Voter};
+pub use selection::{DEFAULT_K, Ranked, Selection, Voter};

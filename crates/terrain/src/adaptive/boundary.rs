@@ -42,7 +42,7 @@ impl<'a> Boundary<'a> {
                 for (y, (row, labels)) in values.chunks_exact_mut(width).zip(labels.chunks_exact(width)).enumerate() {
                     let rise = (middle - (y as f32 + 0.5) / height as f32) / (prior.near.bottom - middle);
                     let (by_height, trust) = match rise < params.ceiling {
-                        true => (at_most(-params.rise_evidence * rise, params.most_for_lying_low), params.score_evidence),
+                        true => (-params.rise_evidence * rise, params.score_evidence),
                         false => (-label_evidence, 0.0),
                     };
                     update(row, labels, move |score, label| {

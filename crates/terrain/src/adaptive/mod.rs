@@ -106,9 +106,6 @@ impl Method for Adaptive {
         });
         let update = learn_if_needed(&near, space, &job, &mut voters, || own.clone());
         on_stage(Stage::Learn);
-        if voters.is_empty() {
-            return Outcome { confidence: Confidence::unknown(size), voters, update };
-        }
 
         // 5. Average those weights with the voters', and find the boundary again.
         let trusted = votes::trusted(&typed(&voters), &near);

@@ -30,7 +30,6 @@ pub struct Params {
     pub largest_score: f32,
     pub edge_evidence: f32,
     pub rise_evidence: f32,
-    pub most_for_lying_low: f32,
     pub ceiling: f32,
     pub climb_cost: f32,
     pub rounds: usize,
@@ -93,8 +92,6 @@ impl Params {
         edge_evidence: 0.3,
         // Against ground, for each unit of rise above the expected middle. The unit is the ground's height below it.
         rise_evidence: 1.4,
-        // Half of `score_evidence`: lying low in the image never outweighs looking like an obstacle.
-        most_for_lying_low: 0.35,
         // Nothing that rises above this is ground, or a white sky would continue snow.
         ceiling: 0.33,
         // For each row that the boundary moves between columns, on a grid 64 wide: about one cell's evidence.

@@ -5,6 +5,9 @@ use std::sync::Arc;
 
 use crate::{Job, Known, Model, ModelId, Space};
 
+/// The K of the paper's Table II.
+pub const DEFAULT_K: usize = 20;
+
 #[derive(Clone, Copy, Debug)]
 pub enum Selection<'a> {
     /// The `k` best on the near field. With no near field, those of `last_voters` that the memory
@@ -38,6 +41,9 @@ pub(crate) trait Scorer {
 
     /// Whether these voters, best first, make a new model unnecessary.
     fn is_explained_by(&self, voters: &[Voter<Self::Model>]) -> bool;
+
+    /// Whether this scene's own model adds anything to a memory whose best has that score.
+    fn improves_on(&self, own: &Self::Model, best_score: Option<f32>) -> bool;
 }
 
 /// Best first.

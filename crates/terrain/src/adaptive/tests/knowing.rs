@@ -12,8 +12,10 @@ fn a_first_frame_with_only_ground_near_reads_the_far_field() {
 }
 
 #[test]
-fn an_empty_memory_that_may_not_learn_knows_nothing() {
-    assert_eq!(Robot::default().look(&Landscape::of(GRASS).shot(1)), Confidence::unknown((WIDTH, HEIGHT)));
+fn a_robot_that_may_not_learn_reads_a_frame_from_its_near_field_alone() {
+    let shot = Landscape::of(GRASS).shot(1);
+    assert_reads_the_far_field(&Robot::default().look(&shot));
+    assert_eq!(Robot::default().look(&shot.unlabelled()), Confidence::unknown((WIDTH, HEIGHT)));
 }
 
 #[test]
