@@ -1,4 +1,5 @@
-//! A seeded outdoor world that renders stereo, depth and truth, for the demo and the tests.
+//! A seeded outdoor world that renders stereo, depth, LiDAR and truth, for the demo and the tests.
+//! A [`Course`] adds a vehicle and a planner, to show whether a map gets a robot to its goal.
 //!
 //! The world's frame has x along the trail, y to its left and z up, in metres.
 //!
@@ -10,23 +11,37 @@
 //! assert!(shot.materials.pixels().contains(&Material::Bale));
 //! ```
 
+mod course;
 mod drive;
+mod hills;
+mod lens;
+mod lidar;
 mod noise;
 mod paint;
 mod relief;
 mod render;
 mod rig;
 mod shot;
+mod stage;
 mod thing;
 mod world;
 
+pub use course::{Chart, CostMap, Course, Outcome, PerfectSight, Pricing, Run, inflated_prices};
 pub use drive::Drive;
+pub use hills::Hills;
+pub use lens::Lens;
+pub use lidar::{Lidar, Scan};
+/// Poses are of this type.
+pub use nalgebra::Isometry3;
 pub use paint::{Light, Material};
 pub use relief::Relief;
 pub use rig::Rig;
 pub use shot::Shot;
 pub use thing::Thing;
 pub use world::World;
+
+/// Adding this rounds an `f32` to a whole number, where `round` would call the C library.
+const WHOLE: f32 = 12_582_912.0;
 
 type Vector = nalgebra::Vector3<f32>;
 

@@ -19,12 +19,14 @@ pub enum Material {
     Turf,
     /// The inside of a hole, or the ground below a drop-off.
     Pit,
+    /// The robot itself, as its LiDAR sees it.
+    Body,
 }
 
 impl Material {
     pub fn truth(self) -> u8 {
         match self {
-            Self::Sky => UNKNOWN,
+            Self::Sky | Self::Body => UNKNOWN,
             Self::Grass | Self::TallGrass => GROUND,
             _ => OBSTACLE,
         }
@@ -72,8 +74,8 @@ fn step(from: f32, to: f32, at: f32) -> f32 {
 pub(crate) fn sky(ray: &Ray, noise: &Noise) -> Vector {
     let up = ray.direction.z.max(0.0);
     let overhead = ray.direction.xy().push(0.0) / (up + 0.12);
-    let cloud =
-        0.55 * noise.at(overhead * 1.1) + 0.28 * noise.at(overhead * 3.1) + 0.12 * noise.at(overhead * 8.3);
+    let [banks, puffs, wisps] = noise.at([overhead * 1.1, overhead * 3.1, overhead * 8.3]);
+    let cloud = 0.55 * banks + 0.28 * puffs + 0.12 * wisps;
     let clear = HAZE.lerp(&Vector::new(0.13, 0.3, 0.72), step(-0.15, 0.5, up));
     clear.lerp(&Vector::repeat(0.88), step(0.0, 0.45, cloud) * step(0.0, 0.12, up))
 }
@@ -90,10 +92,10 @@ pub(crate) fn surface(ray: &Ray, hit: &Hit, sunshine: f32, pixel_rad: f32, noise
     let albedo = match hit.material {
         Material::Grass | Material::Turf | Material::Sky => meadow(point, pixel_m, noise),
         Material::TallGrass => grainy([0.2, 0.26, 0.06], 0.12, 0.1, 0.4),
-        Material::Shrub => grainy([0.035 + 0.018 * noise.at(point / 5.0), 0.075, 0.022], 1.0, 0.7, 0.6),
+        Material::Shrub => grainy([0.035 + 0.018 * noise.at([point / 5.0])[0], 0.075, 0.022], 1.0, 0.7, 0.6),
         Material::Bark => grainy([0.08, 0.055, 0.035], 0.2, 0.15, 0.4),
         Material::Bale => grainy([0.62, 0.42, 0.1], 3.0, 0.35, 0.24),
-        Material::Stone => grainy([0.3, 0.29, 0.28], 1.5, 0.6, 0.28),
+        Material::Stone | Material::Body => grainy([0.3, 0.29, 0.28], 1.5, 0.6, 0.28),
         Material::Pit => grainy([0.11, 0.075, 0.045], 1.0, 0.4, 0.35),
     };
     let light = SKYLIGHT * (0.8 + 0.2 * hit.normal.z) + SUNLIGHT * sunshine;
@@ -102,7 +104,8 @@ pub(crate) fn surface(ray: &Ray, hit: &Hit, sunshine: f32, pixel_rad: f32, noise
 
 fn meadow(point: Vector, pixel_m: f32, noise: &Noise) -> Vector {
     let grain = noise.grain(point, 0.5, pixel_m);
-    let dryness = 0.6 * noise.at(point / 7.0) + 0.4 * noise.at(point / 1.7) + 0.15 * grain;
+    let [patches, tufts] = noise.at([point / 7.0, point / 1.7]);
+    let dryness = 0.6 * patches + 0.4 * tufts + 0.15 * grain;
     let grass = Vector::new(0.1, 0.19, 0.04).lerp(&Vector::new(0.2, 0.235, 0.065), step(-0.6, 0.7, dryness));
     // Two ruts, with a thin line of grass between them.
     let off_trail_m = (point.y - 0.7 * (point.x / 13.0).sin()).abs();

@@ -1,5 +1,8 @@
 use crate::noise::Noise;
-use crate::{Hit, Material, Ray, Vector};
+use crate::{Hit, Material, Ray, Relief, Vector};
+
+/// The share of its radius that a bush's outline lacks, on average.
+const BUSH_RAGGEDNESS: f32 = 0.13;
 
 /// Something that stands on the ground.
 #[derive(Clone, Copy, Debug)]
@@ -7,7 +10,7 @@ pub struct Thing {
     shape: Shape,
     pub(crate) centre: Vector,
     half_size: Vector,
-    material: Material,
+    pub(crate) material: Material,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -67,8 +70,34 @@ impl Thing {
         self
     }
 
+    /// Lifted to the ground's height. On hills its foot goes into the ground, so that no side floats.
+    pub(crate) fn on(mut self, relief: &Relief) -> Self {
+        if let Relief::Rolling(hills) = relief
+            && self.centre.z == self.half_size.z
+        {
+            let sunk_m = hills.steepest * self.half_size.xy().norm();
+            self.half_size.z += sunk_m / 2.0;
+            self.centre.z -= sunk_m / 2.0;
+        }
+        self.raised(relief.standing_m(self.centre.x, self.centre.y))
+    }
+
+    /// The radius of the circle that it fills, seen from above.
+    pub(crate) fn footprint_m(&self) -> f32 {
+        match self.shape {
+            Shape::Block => self.half_size.xy().norm(),
+            Shape::Drum => self.half_size.x,
+            Shape::Bush => (1.0 - BUSH_RAGGEDNESS) * self.half_size.y,
+        }
+    }
+
+    /// Of a sphere that holds all of it.
     pub(crate) fn radius_m(&self) -> f32 {
-        self.half_size.norm()
+        match self.shape {
+            Shape::Block => self.half_size.norm(),
+            Shape::Drum => self.half_size.xz().norm(),
+            Shape::Bush => self.half_size.max(),
+        }
     }
 
     pub(crate) fn hit(&self, ray: &Ray, noise: &Noise) -> Option<Hit> {
@@ -85,8 +114,9 @@ impl Thing {
             if miss > 1.0 {
                 return None;
             }
-            let lump = |size: f32| noise.at(ray.at(closest) / (size * self.half_size.x));
-            let radius = 1.0 - ragged * (1.0 + 0.7 * lump(0.35) + 0.5 * lump(0.1)).max(0.0);
+            let [lumps, leaves] =
+                noise.at([0.35, 0.1].map(|size| ray.at(closest) / (size * self.half_size.x)));
+            let radius = 1.0 - ragged * (1.0 + 0.7 * lumps + 0.5 * leaves).max(0.0);
             let half = ((radius * radius - miss) / direction.norm_squared()).sqrt();
             (half > 0.0).then(|| (closest - half, closest + half, origin + direction * (closest - half)))
         };
@@ -97,7 +127,7 @@ impl Thing {
         let (enter_m, leave_m, normal) = match self.shape {
             Shape::Block => overlap(overlap(slab(0), slab(1)), slab(2)),
             Shape::Drum => overlap(round(flat(origin), flat(direction), 0.015)?, slab(2)),
-            Shape::Bush => round(origin, direction, 0.13)?,
+            Shape::Bush => round(origin, direction, BUSH_RAGGEDNESS)?,
         };
         (enter_m > 0.0 && enter_m < leave_m).then(|| Hit {
             distance_m: enter_m,

@@ -1,6 +1,9 @@
+use farfield_raster::Raster;
+use nalgebra::{Isometry3, UnitQuaternion};
+
 use crate::noise::Noise;
-use crate::render::render;
-use crate::{Light, Relief, Rig, Shot, Thing};
+use crate::render::{Pixel, render};
+use crate::{Lens, Light, Relief, Rig, Shot, Thing};
 
 #[derive(Clone, Debug)]
 pub struct World {
@@ -60,14 +63,35 @@ impl World {
         Self { light, ..self }
     }
 
+    /// The true frame of the robot that carries `rig`, in the world's. It agrees with [`Rig::mounting`].
+    pub fn pose(&self, rig: &Rig) -> Isometry3<f64> {
+        let (origin, attitude) = rig.stance(&self.relief);
+        let turn = UnitQuaternion::from_rotation_matrix(&attitude.cast());
+        Isometry3::from_parts(origin.cast().into(), UnitQuaternion::new_normalize(turn.into_inner()))
+    }
+
     pub fn shoot(&self, rig: &Rig) -> Shot {
-        let (left, right) = (render(self, rig, 0.0), render(self, rig, rig.baseline_m));
-        Shot {
-            left: left.map(|pixel| pixel.colour),
-            right: right.map(|pixel| pixel.colour),
-            depth_m: left.map(|pixel| pixel.depth_m),
-            materials: left.map(|pixel| pixel.material),
-            camera: rig.camera(),
-        }
+        let right = render(self, rig, None, rig.baseline_m).map(|pixel| pixel.colour);
+        Shot { right, ..self.shoot_left(rig) }
+    }
+
+    /// In half the time, with one black pixel for the right image.
+    pub fn shoot_left(&self, rig: &Rig) -> Shot {
+        left_shot(&render(self, rig, None, 0.0), rig)
+    }
+
+    /// As [`Self::shoot_left`], but distorted. A pixel that the lens gives no ray is black sky.
+    pub fn shoot_through(&self, rig: &Rig, lens: &Lens) -> Shot {
+        left_shot(&render(self, rig, Some(lens), 0.0), rig)
+    }
+}
+
+fn left_shot(left: &Raster<Pixel>, rig: &Rig) -> Shot {
+    Shot {
+        left: left.map(|pixel| pixel.colour),
+        right: Raster::filled(1, 1, [0; 3]),
+        depth_m: left.map(|pixel| pixel.depth_m),
+        materials: left.map(|pixel| pixel.material),
+        camera: rig.camera(),
     }
 }

@@ -1,0 +1,49 @@
+//! What the planner makes of a cost map.
+
+use super::{CostMap, Course};
+
+/// For each cell of a map, the price of a metre with the vehicle's middle there. Free ground is 1,
+/// and an infinite price bars the cell.
+pub type Pricing = fn(&CostMap) -> Vec<f32>;
+
+/// Barely more than free ground, or the planner would never leave what it has seen.
+pub(super) const UNKNOWN_PRICE: f32 = 1.05;
+/// High enough that crossing a hedge is worse than any way round, yet finite, so that a vehicle
+/// which finds itself beside an obstacle can leave.
+const TOUCHING_PRICE: f32 = 200.0;
+/// Added at a cost of 100. A likely hedge is then worth a detour of about 100 m.
+const GRADED_PRICE: f32 = 30.0;
+/// Half a metre more than the vehicle, for the cells' coarseness and the corners that it cuts.
+const TOUCHING_M: f32 = Course::VEHICLE_RADIUS_M + 0.5;
+/// Within this of a lethal cell the price is doubled, so that the vehicle keeps off where it can.
+const CLOSE_M: f32 = TOUCHING_M + 0.5;
+
+/// The usual [`Pricing`]. Price grows with the square of a graded cost, and spreads by the vehicle's size.
+pub fn inflated_prices(map: &CostMap) -> Vec<f32> {
+    let reach = (CLOSE_M / map.resolution_m) as isize;
+    let around: Vec<([isize; 2], f32)> = (-reach..=reach)
+        .flat_map(|y| (-reach..=reach).map(move |x| ([x, y], (x as f32).hypot(y as f32) * map.resolution_m)))
+        .filter(|&(_, distance_m)| distance_m <= CLOSE_M)
+        .collect();
+    let mut prices: Vec<f32> =
+        map.cells.iter().map(|&cost| if cost < 0 { UNKNOWN_PRICE } else { 1.0 }).collect();
+    for (index, &cost) in map.cells.iter().enumerate().filter(|&(_, &cost)| cost > 0) {
+        for &(offset, distance_m) in &around {
+            if let Some(near) = map.neighbour([index % map.width, index / map.width], offset) {
+                prices[near] = prices[near].max(price(cost, distance_m));
+            }
+        }
+    }
+    prices
+}
+
+/// The price of being `distance_m` from a cell of this cost.
+fn price(cost: i8, distance_m: f32) -> f32 {
+    match (cost >= CostMap::LETHAL, distance_m <= TOUCHING_M) {
+        (true, _) if distance_m == 0.0 => f32::INFINITY,
+        (true, true) => TOUCHING_PRICE,
+        (true, false) => 2.0,
+        (false, true) => 1.0 + GRADED_PRICE * (f32::from(cost) / 100.0).powi(2),
+        (false, false) => 1.0,
+    }
+}
