@@ -1,9 +1,14 @@
 //! Kills, power cuts and full disks. `FARFIELD_FULL_DURABILITY=1` makes it 200 kills and 100 cuts.
 
-mod disk;
+pub mod disk;
 mod fixture;
+mod full_disk;
+#[path = "../../crates/store/tests/it/samples.rs"]
+mod samples;
+mod stalled_disk;
 
 use std::collections::BTreeSet;
+use std::path::Path;
 use std::process::Command;
 use std::time::Duration;
 
@@ -11,6 +16,7 @@ use disk::Disk;
 use farfield_client::Client;
 use farfield_proto::frame::{Appearance, NearField};
 use farfield_proto::*;
+use farfield_store::Store;
 use farfield_tests::scenes::{Track, lesson, mono8, question};
 use farfield_tests::{Launch, Server, stdout_of, wait_until};
 use fastrand::Rng;
@@ -23,6 +29,11 @@ type Ids = BTreeSet<String>;
 
 fn rounds(short: usize, full: usize) -> usize {
     if std::env::var_os("FARFIELD_FULL_DURABILITY").is_some() { full } else { short }
+}
+
+/// The store alone, in this process.
+fn open(folder: impl AsRef<Path>) -> Store {
+    Store::open(folder, Default::default()).unwrap()
 }
 
 pub async fn held(server: &Server) -> Ids {

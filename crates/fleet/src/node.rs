@@ -2,15 +2,15 @@ use std::convert::Infallible;
 use std::time::Duration;
 
 use farfield_store::Store;
-use futures_util::future::{select_all, try_join_all};
+use futures_util::future::select_all;
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep};
 use tokio_util::sync::CancellationToken;
 
-use crate::channel::Channel;
+use crate::connection::{Connection, Connector, retry_delay};
 use crate::lane::Lane;
-use crate::link::{Dialler, Link, retry_delay};
-use crate::status::Board;
+use crate::status::StatusBoard;
+use crate::stream::FleetStream;
 use crate::subjects::Subjects;
 use crate::{FleetError, Settings, Status};
 
@@ -23,7 +23,7 @@ const HEALTHY_AFTER: Duration = Duration::from_secs(3);
 #[derive(Clone)]
 pub struct Fleet {
     store: Store,
-    board: Board,
+    board: StatusBoard,
     stopped: CancellationToken,
 }
 
@@ -31,18 +31,18 @@ impl Fleet {
     /// Checks the settings, and shares in the background until `stop`. It never waits for NATS.
     /// Call it within a Tokio runtime.
     pub fn start(store: Store, settings: &Settings, stop: CancellationToken) -> Result<Self, FleetError> {
-        let (dialler, subjects) = (Dialler::new(settings)?, Subjects::new(&settings.name)?);
-        let (board, (grow, log_grew)) = (Board::default(), watch::channel(()));
+        let (connector, subjects) = (Connector::new(settings)?, Subjects::new(&settings.name)?);
+        let (board, (grow, log_grew)) = (StatusBoard::default(), watch::channel(()));
         store.on_change(move || grow.send_replace(()));
         let lane =
             |filter| Lane::new(store.clone(), board.clone(), log_grew.clone(), subjects.clone(), filter);
-        let lanes = subjects.filters(&settings.memories)?.into_iter().map(lane).collect::<Result<_, _>>()?;
+        let lanes = subjects.filters(&settings.memories)?.into_iter().map(lane).collect();
 
-        let mut node = Node { lanes, subjects, replicas: settings.replicas, board: board.clone() };
+        let mut node = Node { lanes, subjects, settings: settings.clone(), board: board.clone() };
         let (node_id, stopped) = (store.node_id().to_owned(), CancellationToken::new());
         let running = stopped.clone().drop_guard();
         tokio::spawn(async move {
-            stop.run_until_cancelled(node.run(&dialler, &node_id)).await;
+            stop.run_until_cancelled(node.run(&connector, &node_id)).await;
             node.finish().await;
             drop(running);
         });
@@ -62,14 +62,14 @@ impl Fleet {
 struct Node {
     lanes: Vec<Lane>,
     subjects: Subjects,
-    replicas: Option<usize>,
-    board: Board,
+    settings: Settings,
+    board: StatusBoard,
 }
 
 impl Node {
-    async fn run(&mut self, dialler: &Dialler, node_id: &str) -> Infallible {
+    async fn run(&mut self, connector: &Connector, node_id: &str) -> Infallible {
         let board = self.board.clone();
-        let Link { client, mut up } = self.idle_until(dialler.connect(node_id, &board)).await;
+        let Connection { client, mut up } = self.idle_until(connector.connect(node_id, &board)).await;
         let mut backoff = 1;
         loop {
             self.idle_until(async { drop(up.wait_for(|&up| up).await) }).await;
@@ -91,10 +91,11 @@ impl Node {
         }
     }
 
-    async fn share(&mut self, client: &async_nats::Client) -> Result<Vec<Infallible>, FleetError> {
-        let (subjects, replicas) = (self.subjects.clone(), self.replicas);
-        let channel = self.idle_until(Channel::open(client, &subjects, replicas)).await?;
-        try_join_all(self.lanes.iter_mut().map(|lane| lane.run(client, &channel))).await
+    async fn share(&mut self, client: &async_nats::Client) -> Result<Infallible, FleetError> {
+        let (subjects, settings) = (self.subjects.clone(), self.settings.clone());
+        let stream = self.idle_until(FleetStream::open(client, &subjects, &settings)).await?;
+        // Not `try_join_all`: above 30 futures it yields in order, and so hides all errors but the first's.
+        select_all(self.lanes.iter_mut().map(|lane| Box::pin(lane.run(client, &stream)))).await.0
     }
 
     async fn idle_until<T>(&mut self, event: impl Future<Output = T>) -> T {
@@ -108,7 +109,7 @@ impl Node {
         self.board.all_closed();
         for lane in &mut self.lanes {
             if let Err(error) = lane.save().await {
-                tracing::warn!(%error, "cannot save the place in the fleet's stream; some will be read again");
+                tracing::warn!(%error, "cannot save the checkpoint in the fleet's stream; some will be read again");
             }
         }
     }

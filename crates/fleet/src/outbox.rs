@@ -20,7 +20,7 @@ pub fn digest(change: &Change) -> Digest {
 }
 
 /// A record to send.
-pub struct Parcel {
+pub struct OutgoingRecord {
     pub subject: String,
     pub record: Vec<u8>,
 }
@@ -65,7 +65,7 @@ impl Outbox {
                 Ok(found)
             });
             for (position, digest) in found.await? {
-                self.cross_off(&digest);
+                self.confirm(&digest);
                 self.by_position.insert(position, digest);
                 self.by_digest.insert(digest, position);
             }
@@ -75,7 +75,7 @@ impl Outbox {
     }
 
     /// This change has been seen in the stream.
-    pub fn cross_off(&mut self, digest: &Digest) {
+    pub fn confirm(&mut self, digest: &Digest) {
         if let Some(position) = self.by_digest.remove(digest) {
             self.by_position.remove(&position);
         }
@@ -83,7 +83,7 @@ impl Outbox {
 
     /// The oldest records; or a run from a random place, so that nodes which all hold the same
     /// backlog share the work of sending it.
-    pub async fn next_batch(&mut self, at_random: bool) -> Result<Vec<Parcel>, FleetError> {
+    pub async fn next_batch(&mut self, at_random: bool) -> Result<Vec<OutgoingRecord>, FleetError> {
         let skipped = if at_random && self.len() > 1 { fastrand::usize(..self.len()) } else { 0 };
         let run = self
             .by_position
@@ -94,23 +94,24 @@ impl Outbox {
         let chosen: Vec<_> = run.map(|(&position, &digest)| (position, digest)).collect();
         let (store, subjects) = (self.store.clone(), self.subjects.clone());
         let read = on_disk(move || {
-            let (mut parcels, mut deleted, mut bytes) = (BTreeMap::new(), Vec::new(), 0);
+            let (mut batch, mut deleted, mut bytes) = (BTreeMap::new(), Vec::new(), 0);
             for (position, digest) in chosen {
                 let Some(change) = store.change_at(position)? else {
                     deleted.push(digest);
                     continue;
                 };
-                let parcel = Parcel { subject: subjects.of_change(&change), record: change.encode() };
-                bytes += parcel.record.len();
-                parcels.insert(position, parcel);
+                let outgoing =
+                    OutgoingRecord { subject: subjects.of_change(&change), record: change.encode() };
+                bytes += outgoing.record.len();
+                batch.insert(position, outgoing);
                 if bytes >= BATCH_BYTES {
                     break;
                 }
             }
-            Ok((parcels, deleted))
+            Ok((batch, deleted))
         });
-        let (parcels, deleted) = read.await?;
-        deleted.iter().for_each(|digest| self.cross_off(digest));
-        Ok(parcels.into_values().collect())
+        let (batch, deleted) = read.await?;
+        deleted.iter().for_each(|digest| self.confirm(digest));
+        Ok(batch.into_values().collect())
     }
 }

@@ -1,4 +1,5 @@
 use std::fmt;
+use std::num::NonZeroU32;
 use std::path::PathBuf;
 
 use farfield_store::MemoryName;
@@ -18,6 +19,9 @@ pub struct Settings {
     pub memories: Vec<MemoryName>,
     /// Copies of the stream, if this node is the one to create it. Unset: three in a cluster, else one.
     pub replicas: Option<usize>,
+    /// The stream's size limit, if this node is the one to create it. Unset: none, or 256 where the
+    /// NATS account requires one.
+    pub stream_mib: Option<NonZeroU32>,
     /// A NATS `.creds` file.
     pub credentials_file: Option<PathBuf>,
     pub user: Option<String>,
@@ -37,6 +41,7 @@ impl Default for Settings {
             name: "default".into(),
             memories: Vec::new(),
             replicas: None,
+            stream_mib: None,
             credentials_file: None,
             user: None,
             password: None,

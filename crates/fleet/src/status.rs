@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 pub struct Status {
     /// NATS answers, and the fleet's stream is open.
     pub connected: bool,
-    /// Messages that this node has yet to read, when it last heard.
+    /// Messages that this node has yet to read, when it last heard, or to read again once its disk has room.
     pub lag: u64,
     /// Changes here that have yet to be seen in the stream.
     pub outbox: u64,
@@ -29,26 +29,26 @@ pub struct LaneStatus {
 
 /// Where the fleet's tasks post their state.
 #[derive(Clone, Default)]
-pub struct Board(Arc<Mutex<Posts>>);
+pub struct StatusBoard(Arc<Mutex<Posts>>);
 
 #[derive(Default)]
 struct Posts {
     lanes: BTreeMap<String, LaneStatus>,
     /// The lanes that have an open consumer.
-    open_lanes: usize,
+    open_lanes: BTreeSet<String>,
     /// The errors logged since the node was last in step.
     logged: BTreeSet<String>,
     last_error: Option<String>,
 }
 
-impl Board {
+impl StatusBoard {
     pub fn status(&self, log_end: u64) -> Status {
         let posts = self.0.lock();
         let total = |count: fn(&LaneStatus) -> u64| posts.lanes.values().map(count).sum();
         // Whoever waits for an empty outbox must not be told so just after a write.
         let uncounted = posts.lanes.values().map(|lane| log_end.saturating_sub(lane.scanned)).max();
         Status {
-            connected: posts.open_lanes > 0 && posts.open_lanes == posts.lanes.len(),
+            connected: !posts.open_lanes.is_empty() && posts.open_lanes.len() == posts.lanes.len(),
             lag: total(|lane| lane.lag),
             outbox: total(|lane| lane.outbox) + uncounted.unwrap_or(0),
             set_aside: total(|lane| lane.set_aside),
@@ -65,17 +65,16 @@ impl Board {
         }
     }
 
-    pub fn lane_opened(&self) {
+    pub fn lane_opened(&self, filter: &str) {
         let mut posts = self.0.lock();
-        posts.open_lanes += 1;
-        if posts.open_lanes == posts.lanes.len() {
+        if posts.open_lanes.insert(filter.into()) && posts.open_lanes.len() == posts.lanes.len() {
             tracing::info!("connected to the fleet");
         }
     }
 
     pub fn all_closed(&self) {
         let mut posts = self.0.lock();
-        posts.open_lanes = 0;
+        posts.open_lanes.clear();
         posts.lanes.values_mut().for_each(|lane| lane.in_step = false);
     }
 

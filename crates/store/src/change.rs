@@ -12,12 +12,15 @@ use crate::{FORMAT, MemoryName, RobotName};
 
 pub const MAX_RECORD_BYTES: usize = 256 << 20;
 
+/// Keeps a record of tombstones within one chunk, and one message.
+const IDS_PER_RECORD: usize = 200;
+
 /// One step of a store's history.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Change<M = Learned> {
     Taught { memory: MemoryName, teacher: Teacher, model: M },
     Deleted { memory: MemoryName, ids: Vec<ModelId> },
-    Switched { scope: Scope, switch: Switch },
+    PauseSet { scope: Scope, flag: PauseFlag },
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -35,10 +38,11 @@ pub enum Scope {
     Robot(RobotName),
 }
 
-/// The greater switch wins: the one thrown knowing of more throws, and in a tie the pause.
+/// A last-writer-wins register. The higher version wins, and in a tie the pause.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct Switch {
-    pub throws: u64,
+pub struct PauseFlag {
+    /// One more than that of the flag which its setter knew.
+    pub version: u64,
     pub paused: bool,
 }
 
@@ -55,20 +59,28 @@ pub enum BadRecord {
 }
 
 impl Change {
+    /// The changes that give these ids their tombstones.
+    pub(crate) fn deleting(memory: &MemoryName, ids: &[ModelId]) -> Vec<Self> {
+        ids.chunks(IDS_PER_RECORD)
+            .map(|ids| Self::Deleted { memory: memory.clone(), ids: ids.into() })
+            .collect()
+    }
+
     pub fn encode(&self) -> Vec<u8> {
         let stored = match self {
             Self::Taught { memory, teacher, model } => {
                 Change::Taught { memory: memory.clone(), teacher: teacher.clone(), model: &model.bytes[..] }
             }
             Self::Deleted { memory, ids } => Change::Deleted { memory: memory.clone(), ids: ids.clone() },
-            Self::Switched { scope, switch } => Change::Switched { scope: scope.clone(), switch: *switch },
+            Self::PauseSet { scope, flag } => Change::PauseSet { scope: scope.clone(), flag: *flag },
         };
-        seal(postcard::to_extend(&stored, vec![FORMAT]).expect("changes hold only plain data"))
+        add_checksum(postcard::to_extend(&stored, vec![FORMAT]).expect("changes hold only plain data"))
     }
 
     /// Reads and checks a record, and the model in it.
     pub fn decode(record: &[u8]) -> Result<Self, BadRecord> {
-        let (&format, body) = unseal(record).and_then(<[u8]>::split_first).ok_or(BadRecord::Checksum)?;
+        let (&format, body) =
+            strip_checksum(record).and_then(<[u8]>::split_first).ok_or(BadRecord::Checksum)?;
         if format != FORMAT {
             return Err(BadRecord::Format(format));
         }
@@ -78,7 +90,7 @@ impl Change {
                 Self::Taught { memory, teacher, model }
             }
             Change::Deleted { memory, ids } => Self::Deleted { memory, ids },
-            Change::Switched { scope, switch } => Self::Switched { scope, switch },
+            Change::PauseSet { scope, flag } => Self::PauseSet { scope, flag },
         })
     }
 
@@ -87,8 +99,8 @@ impl Change {
         match self {
             Self::Taught { memory, .. }
             | Self::Deleted { memory, .. }
-            | Self::Switched { scope: Scope::Memory(memory), .. } => Some(memory),
-            Self::Switched { scope: Scope::Robot(_), .. } => None,
+            | Self::PauseSet { scope: Scope::Memory(memory), .. } => Some(memory),
+            Self::PauseSet { scope: Scope::Robot(_), .. } => None,
         }
     }
 }
@@ -103,13 +115,13 @@ impl fmt::Display for Scope {
 }
 
 /// Appends a checksum.
-pub(crate) fn seal(mut bytes: Vec<u8>) -> Vec<u8> {
+pub(crate) fn add_checksum(mut bytes: Vec<u8>) -> Vec<u8> {
     bytes.extend(crc32fast::hash(&bytes).to_le_bytes());
     bytes
 }
 
-/// What was sealed, if it is still whole.
-pub(crate) fn unseal(sealed: &[u8]) -> Option<&[u8]> {
-    let (bytes, checksum) = sealed.split_last_chunk()?;
+/// The bytes before the checksum, if it matches.
+pub(crate) fn strip_checksum(checked: &[u8]) -> Option<&[u8]> {
+    let (bytes, checksum) = checked.split_last_chunk()?;
     (crc32fast::hash(bytes).to_le_bytes() == *checksum).then_some(bytes)
 }

@@ -21,9 +21,12 @@ pub enum StoreError {
     #[error("a stored model may take {MAX_RECORD_BYTES} bytes, but this one takes {found}")]
     TooLarge { found: usize },
     #[error(
-        "the disk of the data folder is full: nothing stored is lost, and writing resumes once there is room"
+        "the disk of the data folder is full: nothing stored is lost, and writing resumes once there is \
+         room; free some space, or delete half of the models"
     )]
     DiskFull,
+    #[error("the disk is too slow or has stalled: {models} models are already waiting to be stored")]
+    QueueFull { models: usize },
     #[error("another Farfield server is using {}: give each its own data folder", .0.display())]
     InUse(PathBuf),
     #[error("{what} is in format {found}, but this release reads only format {FORMAT}: upgrade Farfield")]

@@ -5,9 +5,11 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use crate::StoreError;
-use crate::cell::{Cell, key};
-use crate::change::{seal, unseal};
+use crate::change::{add_checksum, strip_checksum};
+use crate::chunk::{Chunk, key};
+use crate::dropped::DroppedPositions;
 use crate::folder::sync;
+use crate::health::Watchdog;
 
 /// The models are all in memory anyway, so sled's cache serves only the end of the log.
 const CACHE_BYTES: u64 = 1 << 20;
@@ -19,12 +21,15 @@ const SYNC_EVERY_BYTES: usize = 96 << 10;
 /// What any write is reckoned to cost beyond its value, in pages that sled rewrites.
 const WRITE_OVERHEAD_BYTES: usize = 64;
 
+/// No position of the log starts with this byte.
+const BOOKMARK_PREFIX: &[u8] = b"\xFF";
+
 /// What lies at one position of the log.
 pub enum Slot {
     Record(Vec<u8>),
     /// A deleted model lay here.
     Erased,
-    /// The first cells of a record, without the rest.
+    /// The first chunks of a record, without the rest.
     Torn,
     Vacant,
 }
@@ -32,6 +37,7 @@ pub enum Slot {
 pub struct Log {
     db: sled::Db,
     file: File,
+    dropped: DroppedPositions,
 }
 
 impl Log {
@@ -40,23 +46,26 @@ impl Log {
         fs::create_dir_all(path)?;
         clear_unfinished_open(path)?;
         let db = open_once_released(path)?;
-        let log = Self { db, file: File::open(path.join("db"))? };
-        log.writing().sync()?;
+        let log = Self { db, file: File::open(path.join("db"))?, dropped: DroppedPositions::load(path)? };
+        log.sync()?;
         sync(&path.join("conf"))?;
         path.ancestors().take(2).try_for_each(sync)?;
         Ok(log)
     }
 
-    /// Looks cells up one by one: sled evicts by counting look-ups, so a scan would fill memory.
+    /// Looks chunks up one by one: sled evicts by counting look-ups, so a scan would fill memory.
     pub fn read(&self, position: u64) -> Result<Slot, StoreError> {
+        if self.dropped.contains(position) {
+            return Ok(Slot::Erased);
+        }
         let (mut record, mut part) = (Vec::new(), 0);
         while let Some(value) = self.db.get(key(position, part))? {
-            let (cell, _) = Cell::decode(&value)
-                .filter(|(cell, _)| (cell.position, cell.part) == (position, part))
+            let (chunk, _) = Chunk::decode(&value)
+                .filter(|(chunk, _)| (chunk.position, chunk.part) == (position, part))
                 .ok_or_else(|| StoreError::Damaged(format!("record {position} fails its checksum")))?;
-            record.extend(cell.payload);
+            record.extend(chunk.payload);
             part += 1;
-            match cell.parts {
+            match chunk.parts {
                 0 => return Ok(Slot::Erased),
                 parts if parts == part => return Ok(Slot::Record(record)),
                 _ => {}
@@ -66,28 +75,55 @@ impl Log {
     }
 
     pub fn bookmark(&self, name: &str) -> Result<Option<Vec<u8>>, StoreError> {
-        Ok(self.db.get(bookmark_key(name))?.and_then(|sealed| unseal(&sealed).map(Vec::from)))
+        Ok(self.db.get(bookmark_key(name))?.and_then(|checked| strip_checksum(&checked).map(Vec::from)))
     }
 
-    pub fn writing(&self) -> Writing<'_> {
-        Writing { log: self, unsynced_bytes: 0 }
+    pub fn bookmarks(&self) -> Result<Vec<(String, Vec<u8>)>, StoreError> {
+        let mut bookmarks = Vec::new();
+        for key in self.db.scan_prefix(BOOKMARK_PREFIX).keys() {
+            let name = String::from_utf8_lossy(&key?[BOOKMARK_PREFIX.len()..]).into_owned();
+            bookmarks.extend(self.bookmark(&name)?.map(|value| (name, value)));
+        }
+        Ok(bookmarks)
+    }
+
+    pub fn writer<'a>(&'a self, watchdog: &'a Watchdog) -> LogWriter<'a> {
+        LogWriter { log: self, watchdog, unsynced_bytes: 0 }
+    }
+
+    /// Returns sled's raw file, synced, once none of sled's threads can touch it.
+    pub fn close(self) -> Result<File, StoreError> {
+        self.sync()?;
+        let Self { db, file, .. } = self;
+        drop(db);
+        file.lock()?;
+        file.sync_all()?;
+        file.unlock()?;
+        Ok(file)
+    }
+
+    fn sync(&self) -> Result<(), StoreError> {
+        self.db.flush()?;
+        // On Linux sled's flush is only sync_file_range, which a power cut undoes.
+        Ok(self.file.sync_data()?)
     }
 }
 
-/// Writes reach the disk in order, and are safe once [`Writing::sync`] has returned.
-pub struct Writing<'a> {
+/// Writes reach the disk in order, and are safe once [`LogWriter::sync`] has returned.
+pub struct LogWriter<'a> {
     log: &'a Log,
+    watchdog: &'a Watchdog,
     unsynced_bytes: usize,
 }
 
-impl Writing<'_> {
-    pub fn put(&mut self, cell: &Cell) -> Result<(), StoreError> {
-        self.log.db.insert(key(cell.position, cell.part), cell.encode())?;
-        self.wrote(cell.payload.len())
+impl LogWriter<'_> {
+    pub fn put(&mut self, chunk: &Chunk) -> Result<(), StoreError> {
+        self.log.db.insert(key(chunk.position, chunk.part), chunk.encode())?;
+        self.wrote(chunk.payload.len())
     }
 
     pub fn erase(&mut self, position: u64) -> Result<(), StoreError> {
-        let first = self.log.db.insert(key(position, 0), Cell::erased(position).encode())?;
+        let first = self.log.db.insert(key(position, 0), Chunk::erased(position).encode())?;
         self.wrote(first.map_or(0, |value| value.len()))?;
         let mut part = 1;
         while let Some(value) = self.log.db.remove(key(position, part))? {
@@ -98,26 +134,26 @@ impl Writing<'_> {
     }
 
     pub fn set_bookmark(&mut self, name: &str, value: &[u8]) -> Result<(), StoreError> {
-        self.log.db.insert(bookmark_key(name), seal(value.into()))?;
+        self.log.db.insert(bookmark_key(name), add_checksum(value.into()))?;
         self.wrote(value.len())
     }
 
     pub fn sync(&mut self) -> Result<(), StoreError> {
-        self.log.db.flush()?;
-        // On Linux sled's flush is only sync_file_range, which a power cut undoes.
-        self.log.file.sync_data()?;
+        self.log.sync()?;
+        self.watchdog.progress();
         self.unsynced_bytes = 0;
         Ok(())
     }
 
     fn wrote(&mut self, bytes: usize) -> Result<(), StoreError> {
+        self.watchdog.progress();
         self.unsynced_bytes += bytes + WRITE_OVERHEAD_BYTES;
         if self.unsynced_bytes >= SYNC_EVERY_BYTES { self.sync() } else { Ok(()) }
     }
 }
 
 fn bookmark_key(name: &str) -> Vec<u8> {
-    [b"\xFF", name.as_bytes()].concat()
+    [BOOKMARK_PREFIX, name.as_bytes()].concat()
 }
 
 /// An open that was cut short leaves half-written files, on which every later open would fail.

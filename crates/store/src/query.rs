@@ -71,14 +71,14 @@ pub struct MemoryInfo {
 }
 
 impl Store {
-    /// Every memory that has a model, a deletion mark or a pause, by name.
+    /// Every memory that has a model, a tombstone or a pause, by name.
     pub fn memories(&self) -> Vec<MemoryInfo> {
         let state = self.state();
-        let infos = state.memories.iter().map(|(name, holdings)| MemoryInfo {
+        let infos = state.memories.iter().map(|(name, index)| MemoryInfo {
             name: name.clone(),
-            models: holdings.memory.len(),
-            deleted: holdings.memory.deleted_len(),
-            paused: state.switch(&Scope::Memory(name.clone())).paused,
+            models: index.memory.len(),
+            deleted: index.memory.deleted_len(),
+            paused: state.pause_flag(&Scope::Memory(name.clone())).paused,
         });
         infos.filter(|info| info.models + info.deleted > 0 || info.paused).collect()
     }
@@ -86,7 +86,7 @@ impl Store {
     /// The memories and robots for which learning is paused.
     pub fn pauses(&self) -> Vec<Scope> {
         let state = self.state();
-        state.switches.iter().filter(|(_, switch)| switch.paused).map(|(scope, _)| scope.clone()).collect()
+        state.pause_flags.iter().filter(|(_, flag)| flag.paused).map(|(scope, _)| scope.clone()).collect()
     }
 
     pub fn get(&self, memory: &MemoryName, id: ModelId) -> Option<Arc<StoredModel>> {
@@ -95,9 +95,9 @@ impl Store {
 
     /// Up to `size` models, by the time they were taught.
     pub fn list(&self, memory: &MemoryName, filter: &Filter, from: Option<PageToken>, size: usize) -> Page {
-        let holdings = self.state().memories.get(memory).cloned().unwrap_or_default();
+        let index = self.state().memories.get(memory).cloned().unwrap_or_default();
         let start = from.map_or(Bound::Unbounded, |token| Bound::Included(token.0));
-        let mut found = holdings.by_time.range((start, Bound::Unbounded)).filter(|(_, m)| filter.admits(m));
+        let mut found = index.by_time.range((start, Bound::Unbounded)).filter(|(_, m)| filter.admits(m));
         let models = found.by_ref().take(size).map(|(_, model)| model.clone()).collect();
         Page { models, next: found.next().map(|(&key, _)| PageToken(key)) }
     }

@@ -1,33 +1,36 @@
-//! Rebuilds a damaged database from the cells in its raw file.
+//! Rebuilds a damaged database from the chunks in its raw file.
 //!
 //! Left to itself, sled answers one bad byte by losing a page of records, or all that came later.
 
 use std::collections::BTreeMap;
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::os::unix::fs::FileExt;
-use std::path::PathBuf;
 
 use crate::StoreError;
-use crate::cell::{Cell, MAGIC};
-use crate::folder::{Folder, sync};
+use crate::chunk::{Chunk, MAGIC};
+use crate::dropped::DroppedPositions;
+use crate::folder::Folder;
 use crate::log::Log;
 
 /// sled's file is a row of segments, and no value lies across two.
-const SEGMENT_BYTES: usize = 512 << 10;
+pub const SEGMENT_BYTES: usize = 512 << 10;
+
+/// A file beside sled's own, of chunks that were copied out of it.
+pub const RESCUED: &str = "rescued";
 
 /// Stands where a record was lost. It fails its checksum, so each start reports it.
-const LOST_RECORD: &[u8] = b"lost";
+pub const LOST_RECORD: &[u8] = b"lost";
 
-/// Where a whole cell was found.
-struct Find<'a> {
+/// Where a whole chunk was found.
+struct FoundChunk<'a> {
     file: &'a File,
     offset: u64,
     length: usize,
     parts: u32,
 }
 
-type Finds<'a> = BTreeMap<(u64, u32), Find<'a>>;
+type FoundChunks<'a> = BTreeMap<(u64, u32), FoundChunk<'a>>;
 
 /// A copy of the part of the file that sled wipes on opening, if it finds damage there.
 pub fn newest_segments(folder: &Folder) -> io::Result<Vec<u8>> {
@@ -55,40 +58,24 @@ pub fn newest_segments(folder: &Folder) -> io::Result<Vec<u8>> {
 /// Replaces the database with one of every whole record, each at its old position, and keeps the
 /// damaged one beside it. Bookmarks are left behind, so a fleet sends again what was lost.
 pub fn rebuild(folder: &Folder, newest_segments: &[u8]) -> Result<(), StoreError> {
-    let (damaged, rebuilt) = (folder.database(), rebuilt_path(folder));
-    let mut rescued = File::options().read(true).append(true).create(true).open(damaged.join("rescued"))?;
+    let damaged = folder.database();
+    let mut rescued = File::options().read(true).append(true).create(true).open(damaged.join(RESCUED))?;
     rescued.set_len(rescued.metadata()?.len().next_multiple_of(SEGMENT_BYTES as u64))?;
     rescued.write_all(newest_segments)?;
     rescued.sync_all()?;
 
     let files = [File::open(damaged.join("db")).ok(), Some(rescued)];
-    let mut finds = Finds::new();
-    files.iter().flatten().try_for_each(|file| find_cells(file, &mut finds))?;
+    let mut finds = FoundChunks::new();
+    files.iter().flatten().try_for_each(|file| find_chunks(file, &mut finds))?;
 
-    if rebuilt.try_exists()? {
-        fs::remove_dir_all(&rebuilt)?;
-    }
-    let lost = copy_records(&finds, folder.known_log_end(), &Log::open(&rebuilt)?)?;
+    folder.discard_rebuilt()?;
+    let lost = copy_records(&finds, folder, &Log::open(&folder.rebuilt_database())?)?;
 
     let mut names = (1..).map(|number| folder.path.join(format!("damaged-{number}")));
     let kept = names.find(|path| !path.exists()).expect("the names never end");
-    fs::rename(damaged, &kept)?;
-    finish_swap(folder)?;
+    folder.swap_in_rebuilt(&kept)?;
     tracing::error!(lost, damaged_copy = %kept.display(), "the database is rebuilt; the damaged copy may be deleted");
     Ok(())
-}
-
-/// The last step of a rebuild, which a kill may have left undone.
-pub fn finish_swap(folder: &Folder) -> io::Result<()> {
-    if !folder.database().try_exists()? && rebuilt_path(folder).try_exists()? {
-        fs::rename(rebuilt_path(folder), folder.database())?;
-        sync(&folder.path)?;
-    }
-    Ok(())
-}
-
-fn rebuilt_path(folder: &Folder) -> PathBuf {
-    folder.database().with_extension("new")
 }
 
 fn segment_offsets(file: &File) -> io::Result<impl Iterator<Item = u64> + use<>> {
@@ -103,41 +90,51 @@ fn read_segment(mut file: &File, offset: u64) -> io::Result<Vec<u8>> {
     Ok(segment)
 }
 
-fn find_cells<'a>(file: &'a File, finds: &mut Finds<'a>) -> io::Result<()> {
+/// Visits each whole chunk in a raw file, with its offset and its bytes.
+pub fn for_each_chunk(file: &File, mut visit: impl FnMut(u64, &[u8], Chunk)) -> io::Result<()> {
     for offset in segment_offsets(file)? {
         let segment = read_segment(file, offset)?;
         for start in memchr::memmem::find_iter(&segment, MAGIC) {
-            let Some((cell, length)) = Cell::decode(&segment[start..]) else { continue };
-            let place = (cell.position, cell.part);
-            // An erasure is always later than the record it replaced.
-            if cell.parts == 0 || !finds.contains_key(&place) {
-                finds.insert(place, Find { file, offset: offset + start as u64, length, parts: cell.parts });
+            if let Some((chunk, length)) = Chunk::decode(&segment[start..]) {
+                visit(offset + start as u64, &segment[start..start + length], chunk);
             }
         }
     }
     Ok(())
 }
 
+fn find_chunks<'a>(file: &'a File, finds: &mut FoundChunks<'a>) -> io::Result<()> {
+    for_each_chunk(file, |offset, bytes, chunk| {
+        let place = (chunk.position, chunk.part);
+        // An erasure is always later than the record it replaced.
+        if chunk.parts == 0 || !finds.contains_key(&place) {
+            finds.insert(place, FoundChunk { file, offset, length: bytes.len(), parts: chunk.parts });
+        }
+    })
+}
+
 /// Returns how many records were lost.
-fn copy_records(finds: &Finds, known_end: u64, log: &Log) -> Result<u64, StoreError> {
-    let (mut writing, mut lost) = (log.writing(), 0);
-    for position in 0.. {
+fn copy_records(finds: &FoundChunks, folder: &Folder, log: &Log) -> Result<u64, StoreError> {
+    let (mut writer, known_end, mut lost) = (log.writer(&folder.watchdog), folder.known_log_end(), 0);
+    let dropped = DroppedPositions::load(&folder.database())?;
+    dropped.save(&folder.rebuilt_database())?;
+    for position in (0..).filter(|&position| !dropped.contains(position)) {
         let parts = finds.get(&(position, 0)).map_or(1, |first| first.parts.max(1));
         match (0..parts).map(|part| finds.get(&(position, part))).collect::<Option<Vec<_>>>() {
-            Some(cells) => {
-                for find in cells {
+            Some(chunks) => {
+                for find in chunks {
                     let mut bytes = vec![0; find.length];
                     find.file.read_exact_at(&mut bytes, find.offset)?;
-                    Cell::decode(&bytes).into_iter().try_for_each(|(cell, _)| writing.put(&cell))?;
+                    Chunk::decode(&bytes).into_iter().try_for_each(|(chunk, _)| writer.put(&chunk))?;
                 }
             }
             None if position >= known_end => break,
             None => {
-                Cell::split(position, LOST_RECORD).try_for_each(|cell| writing.put(&cell))?;
+                Chunk::split(position, LOST_RECORD).try_for_each(|chunk| writer.put(&chunk))?;
                 lost += 1;
             }
         }
     }
-    writing.sync()?;
+    writer.sync()?;
     Ok(lost)
 }

@@ -3,10 +3,12 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use farfield_terrain::Learned;
 use farfield_terrain::{Known, Memory, ModelId};
-use imbl::OrdMap;
+use imbl::{OrdMap, OrdSet};
 
-use crate::{Change, MemoryName, RobotName, Scope, Settings, StoreError, Switch, Teacher};
+use crate::chunk::stored_bytes;
+use crate::{Change, MemoryName, PauseFlag, RobotName, Scope, Settings, StoreError, Teacher};
 
 /// A model, and what the store knows about it.
 #[derive(Clone, Debug)]
@@ -16,33 +18,50 @@ pub struct StoredModel {
     pub size_bytes: usize,
     /// Where its records lie in the log: one, unless a rival teacher's has come too.
     positions: Vec<u64>,
+    /// What those records take in the database.
+    log_bytes: u64,
+    /// The bytes that it came as, only if they are not what encoding it gives. Its id is their hash.
+    unusual_bytes: Option<Box<[u8]>>,
+}
+
+impl StoredModel {
+    pub(crate) fn to_change(&self, memory: &MemoryName) -> Change {
+        let bytes = self.unusual_bytes.as_deref().map_or_else(|| self.known.to_bytes(), Vec::from);
+        let model = Learned { known: self.known.clone(), bytes };
+        Change::Taught { memory: memory.clone(), teacher: self.teacher.clone(), model }
+    }
 }
 
 /// A clone is a snapshot, and costs nothing.
 #[derive(Clone, Default)]
 pub struct State {
-    pub memories: OrdMap<MemoryName, Holdings>,
-    pub switches: OrdMap<Scope, Switch>,
+    pub memories: OrdMap<MemoryName, MemoryIndex>,
+    pub pause_flags: OrdMap<Scope, PauseFlag>,
     /// The position that the next record will take.
     pub log_end: u64,
     /// Records in the log that this release cannot use.
     pub set_aside: u64,
-    /// Deletions that [`State::settle`] has yet to pass on, since each pass rebuilds a shelf.
-    doomed: OrdMap<MemoryName, BTreeSet<ModelId>>,
+    /// What the records that are still needed take in the database.
+    pub live_bytes: u64,
+    /// The records of deleted models, whether or not they have been erased.
+    pub obsolete_records: u64,
+    /// Left for [`State::apply_tombstones`], since each deletion from a [`Memory`] takes a pass over it.
+    unapplied_tombstones: OrdMap<MemoryName, BTreeSet<ModelId>>,
 }
 
 #[derive(Clone, Default)]
-pub struct Holdings {
+pub struct MemoryIndex {
     pub memory: Memory,
     pub by_id: OrdMap<ModelId, Arc<StoredModel>>,
     /// The order of a listing. It is the same on every node, so a page token is good on any.
     pub by_time: OrdMap<(i64, ModelId), Arc<StoredModel>>,
+    pub tombstones: OrdSet<ModelId>,
 }
 
 /// What merging a change would do.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Verdict {
-    News,
+pub enum MergeOutcome {
+    New,
     /// The model is here, but the fleet will settle on this teacher for it.
     OtherTeacher,
     Known,
@@ -51,43 +70,59 @@ pub enum Verdict {
 }
 
 impl State {
-    pub fn judge(&self, change: &Change) -> Verdict {
-        let news_if = |news| if news { Verdict::News } else { Verdict::Known };
+    pub fn outcome_of(&self, change: &Change) -> MergeOutcome {
+        let new_if = |new| if new { MergeOutcome::New } else { MergeOutcome::Known };
         match change {
             Change::Taught { memory, model, .. } if self.is_deleted(memory, model.known.id) => {
-                Verdict::Deleted
+                MergeOutcome::Deleted
             }
             Change::Taught { memory, teacher, model } => match self.model(memory, model.known.id) {
-                None => Verdict::News,
-                Some(held) if precedence(teacher) < precedence(&held.teacher) => Verdict::OtherTeacher,
-                Some(_) => Verdict::Known,
+                None => MergeOutcome::New,
+                Some(held) if precedence(teacher) < precedence(&held.teacher) => MergeOutcome::OtherTeacher,
+                Some(_) => MergeOutcome::Known,
             },
-            Change::Deleted { memory, ids } => news_if(ids.iter().any(|&id| !self.is_deleted(memory, id))),
-            Change::Switched { scope, switch } => news_if(*switch > self.switch(scope)),
+            Change::Deleted { memory, ids } => new_if(ids.iter().any(|&id| !self.is_deleted(memory, id))),
+            Change::PauseSet { scope, flag } => new_if(*flag > self.pause_flag(scope)),
         }
     }
 
     /// Merges the change at `position`, and returns the positions of the models that it deletes.
-    /// Call [`State::settle`] before anyone reads the result.
-    pub fn apply(&mut self, position: u64, change: &Change) -> Vec<u64> {
-        if matches!(self.judge(change), Verdict::Known | Verdict::Deleted) {
+    /// Call [`State::apply_tombstones`] before anyone reads the result.
+    pub fn apply(&mut self, position: u64, change: &Change, record_bytes: usize) -> Vec<u64> {
+        let log_bytes = stored_bytes(record_bytes);
+        self.live_bytes += log_bytes;
+        if matches!(self.outcome_of(change), MergeOutcome::Known | MergeOutcome::Deleted) {
             return Vec::new();
         }
         match change {
             Change::Taught { memory, teacher, model } => {
-                let holdings = self.memories.entry(memory.clone()).or_default();
-                let positions = [holdings.remove(model.known.id), vec![position]].concat();
-                let (known, teacher) = (model.known.clone(), teacher.clone());
-                holdings.insert(StoredModel { known, teacher, size_bytes: model.bytes.len(), positions });
+                let index = self.memories.entry(memory.clone()).or_default();
+                let rival = index.remove(model.known.id);
+                index.insert(StoredModel {
+                    known: model.known.clone(),
+                    teacher: teacher.clone(),
+                    size_bytes: model.bytes.len(),
+                    positions: [rival.as_ref().map_or(&[][..], |rival| &rival.positions), &[position]]
+                        .concat(),
+                    log_bytes: log_bytes + rival.map_or(0, |rival| rival.log_bytes),
+                    unusual_bytes: (model.known.to_bytes() != model.bytes).then(|| model.bytes[..].into()),
+                });
                 Vec::new()
             }
             Change::Deleted { memory, ids } => {
-                self.doomed.entry(memory.clone()).or_default().extend(ids);
-                let holdings = self.memories.entry(memory.clone()).or_default();
-                ids.iter().flat_map(|&id| holdings.remove(id)).collect()
+                self.unapplied_tombstones.entry(memory.clone()).or_default().extend(ids);
+                let index = self.memories.entry(memory.clone()).or_default();
+                index.tombstones.extend(ids.iter().copied());
+                let mut positions = Vec::new();
+                for model in ids.iter().filter_map(|&id| index.remove(id)) {
+                    self.live_bytes -= model.log_bytes;
+                    positions.extend(&model.positions);
+                }
+                self.obsolete_records += positions.len() as u64;
+                positions
             }
-            Change::Switched { scope, switch } => {
-                self.switches.insert(scope.clone(), *switch);
+            Change::PauseSet { scope, flag } => {
+                self.pause_flags.insert(scope.clone(), *flag);
                 if let Scope::Memory(memory) = scope {
                     self.memories.entry(memory.clone()).or_default();
                 }
@@ -96,8 +131,8 @@ impl State {
         }
     }
 
-    pub fn settle(&mut self) {
-        for (memory, ids) in std::mem::take(&mut self.doomed) {
+    pub fn apply_tombstones(&mut self) {
+        for (memory, ids) in std::mem::take(&mut self.unapplied_tombstones) {
             self.memories.entry(memory).or_default().memory.delete(ids);
         }
     }
@@ -106,19 +141,19 @@ impl State {
         self.memories.get(memory)?.by_id.get(&id)
     }
 
-    pub fn switch(&self, scope: &Scope) -> Switch {
-        self.switches.get(scope).copied().unwrap_or_default()
+    pub fn pause_flag(&self, scope: &Scope) -> PauseFlag {
+        self.pause_flags.get(scope).copied().unwrap_or_default()
     }
 
     pub fn check_not_paused(&self, memory: &MemoryName, robot: Option<&RobotName>) -> Result<(), StoreError> {
         let scopes = [Some(Scope::Memory(memory.clone())), robot.cloned().map(Scope::Robot)];
-        let paused = scopes.into_iter().flatten().find(|scope| self.switch(scope).paused);
+        let paused = scopes.into_iter().flatten().find(|scope| self.pause_flag(scope).paused);
         paused.map_or(Ok(()), |scope| Err(StoreError::Paused(scope)))
     }
 
     pub fn check_limits(&self, memory: &MemoryName, settings: &Settings) -> Result<(), StoreError> {
-        let models = self.memories.get(memory).map_or(0, |holdings| holdings.by_id.len());
-        let in_use = || self.memories.values().filter(|holdings| !holdings.by_id.is_empty()).count();
+        let models = self.memories.get(memory).map_or(0, |index| index.by_id.len());
+        let in_use = || self.memories.values().filter(|index| !index.by_id.is_empty()).count();
         if models >= settings.max_models_per_memory {
             Err(StoreError::MemoryFull { memory: memory.clone(), limit: settings.max_models_per_memory })
         } else if models == 0 && in_use() >= settings.max_memories {
@@ -128,13 +163,18 @@ impl State {
         }
     }
 
-    fn is_deleted(&self, memory: &MemoryName, id: ModelId) -> bool {
-        self.memories.get(memory).is_some_and(|holdings| holdings.memory.is_deleted(id))
-            || self.doomed.get(memory).is_some_and(|ids| ids.contains(&id))
+    pub fn is_deleted(&self, memory: &MemoryName, id: ModelId) -> bool {
+        self.memories.get(memory).is_some_and(|index| index.tombstones.contains(&id))
     }
 }
 
-impl Holdings {
+impl MemoryIndex {
+    pub fn in_order_of_arrival(&self) -> Vec<&StoredModel> {
+        let mut models: Vec<_> = self.by_id.values().map(Arc::as_ref).collect();
+        models.sort_unstable_by_key(|model| model.positions[0]);
+        models
+    }
+
     fn insert(&mut self, model: StoredModel) {
         let model = Arc::new(model);
         self.memory.insert(model.known.clone());
@@ -142,12 +182,11 @@ impl Holdings {
         self.by_id.insert(model.known.id, model);
     }
 
-    /// Takes a model out of the indexes, and returns its positions.
-    fn remove(&mut self, id: ModelId) -> Vec<u64> {
-        let Some(model) = self.by_id.get(&id).cloned() else { return Vec::new() };
+    fn remove(&mut self, id: ModelId) -> Option<Arc<StoredModel>> {
+        let model = self.by_id.get(&id)?.clone();
         self.by_id.remove(&id);
         self.by_time.remove(&(model.teacher.taught_at_unix_ms, id));
-        model.positions.clone()
+        Some(model)
     }
 }
 

@@ -1,215 +1,247 @@
-//! The one thread that writes. Whatever queued up during one sync shares the next.
+//! The one thread that writes. Whatever queued up during one sync shares the next (group commit).
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
-use std::sync::mpsc::{Receiver, SyncSender};
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
-use crate::cell::Cell;
+use crate::batch::{Batch, MergeCounts, Source};
+use crate::chunk::Chunk;
+use crate::log::Log;
 use crate::recovery::recover;
-use crate::state::{State, Verdict};
+use crate::state::State;
 use crate::store::Shared;
-use crate::{Change, MAX_RECORD_BYTES, StoreError};
+use crate::{Change, StoreError, compaction, space};
 
-/// sled must be reopened once it has met a full disk, so models are refused a little before that.
-pub const FREE_BYTES_TO_TEACH: u64 = 8 << 20;
-/// Deleting and pausing go on for longer.
-const FREE_BYTES_TO_WRITE: u64 = 2 << 20;
-/// sled writes a value again each time its page is consolidated or split.
-const WRITE_AMPLIFICATION: u64 = 6;
-const REOPEN_EVERY: Duration = Duration::from_secs(1);
+/// How often an idle writer looks at the disk, and a failed one tries it again.
+const UPKEEP_EVERY: Duration = Duration::from_secs(1);
 
-pub enum Work {
+pub enum Request {
     /// Stops at the first change that is refused, and keeps those before it.
     Merge(Vec<Change>, Source),
     Bookmark(String, Vec<u8>),
 }
 
-#[derive(Clone, Copy, PartialEq)]
-pub enum Source {
-    /// Subject to pauses and limits.
-    Robot,
-    /// Subject to limits.
-    Operator,
-    Fleet,
-}
+/// An error here refuses one request. An error around it is the disk's, and fails the whole batch.
+pub type Outcome = Result<MergeCounts, StoreError>;
 
 pub struct Job {
-    pub work: Work,
-    pub reply: SyncSender<Result<Tally, StoreError>>,
-}
-
-/// What became of the models in some changes.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Tally {
-    pub stored: u64,
-    pub already_known: u64,
-    /// Not stored, because the memory has deleted them.
-    pub stayed_deleted: u64,
-    /// Were here, until a deletion mark among the changes.
-    pub removed: u64,
-}
-
-impl std::ops::AddAssign for Tally {
-    fn add_assign(&mut self, other: Self) {
-        self.stored += other.stored;
-        self.already_known += other.already_known;
-        self.stayed_deleted += other.stayed_deleted;
-        self.removed += other.removed;
-    }
+    pub request: Request,
+    pub reply: Box<dyn FnOnce(Outcome) + Send>,
 }
 
 pub struct Writer {
     shared: Arc<Shared>,
+    batch: Batch,
+    /// The positions of deleted models whose bytes are still in the log.
+    obsolete: BTreeSet<u64>,
     next_reopen: Instant,
-}
-
-/// The next state, and the writes that must be safe before anyone sees it.
-struct Draft {
-    state: State,
-    records: Vec<(u64, Vec<u8>)>,
-    /// The positions of deleted models.
-    obsolete: Vec<u64>,
-    bookmarks: Vec<(String, Vec<u8>)>,
-    free_bytes: u64,
+    /// The log's end at the last compaction. Another would gain nothing until that has moved.
+    compacted_at: Option<u64>,
 }
 
 impl Writer {
-    pub fn new(shared: Arc<Shared>) -> Self {
-        Self { shared, next_reopen: Instant::now() }
+    pub fn new(shared: Arc<Shared>, obsolete: BTreeSet<u64>) -> Self {
+        Self { shared, batch: Batch::default(), obsolete, next_reopen: Instant::now(), compacted_at: None }
     }
 
     pub fn run(mut self, jobs: Receiver<Job>) {
-        while let Ok(first) = jobs.recv() {
-            let batch = std::iter::once(first).chain(jobs.try_iter());
-            let (work, replies): (Vec<_>, Vec<_>) = batch.map(|job| (job.work, job.reply)).unzip();
-            let outcomes = self.commit(work).unwrap_or_else(|error| vec![Err(error); replies.len()]);
-            for (reply, outcome) in replies.into_iter().zip(outcomes) {
-                let _ = reply.send(outcome);
+        loop {
+            self.shared.folder.watchdog.progress();
+            if let Err(error) = self.upkeep() {
+                tracing::debug!(%error, "the store's upkeep will be tried again");
+            }
+            self.shared.folder.watchdog.idle();
+            self.shared.check_health();
+            match jobs.recv_timeout(UPKEEP_EVERY) {
+                Ok(first) => self.serve(std::iter::once(first).chain(jobs.try_iter())),
+                Err(RecvTimeoutError::Timeout) => {}
+                Err(RecvTimeoutError::Disconnected) => break,
             }
         }
         *self.shared.log.write() = Err(StoreError::Closed);
         self.shared.folder.unlock();
     }
 
-    fn commit(&mut self, batch: Vec<Work>) -> Result<Vec<Result<Tally, StoreError>>, StoreError> {
-        let free_bytes = self.shared.folder.free_bytes()?;
-        self.reopen_if_failed(free_bytes)?;
-        let state = State::clone(&self.shared.state.load());
-        let mut draft =
-            Draft { state, records: Vec::new(), obsolete: Vec::new(), bookmarks: Vec::new(), free_bytes };
-        let outcomes = batch.into_iter().map(|work| self.admit(work, &mut draft)).collect();
-        if !draft.records.is_empty() || !draft.bookmarks.is_empty() {
-            if let Err(error) = self.write(&draft) {
-                tracing::error!(%error, "a write failed; the store keeps answering and will try again");
-                self.shared.failure.store(Some(Arc::new(error.clone())));
-                return Err(error);
-            }
-            draft.state.settle();
-            self.shared.publish(draft.state);
-        }
+    fn serve(&mut self, jobs: impl Iterator<Item = Job>) {
+        self.shared.folder.watchdog.progress();
+        let (requests, replies): (Vec<_>, Vec<_>) = jobs.map(|job| (job.request, job.reply)).unzip();
+        let outcomes = self.commit(requests).unwrap_or_else(|error| vec![Err(error); replies.len()]);
+        self.batch = Batch::default();
+        // Whoever is refused finds the cause already in the log.
+        self.shared.check_health();
+        replies.into_iter().zip(outcomes).for_each(|(reply, outcome)| reply(outcome));
+    }
+
+    fn commit(&mut self, requests: Vec<Request>) -> Result<Vec<Outcome>, StoreError> {
+        self.reopen_if_failed()?;
+        self.begin_batch()?;
+        let outcomes = requests.into_iter().map(|request| self.admit(request)).collect::<Result<_, _>>()?;
+        self.write_batch()?;
         Ok(outcomes)
     }
 
-    fn admit(&self, work: Work, draft: &mut Draft) -> Result<Tally, StoreError> {
-        let mut tally = Tally::default();
-        match work {
-            Work::Bookmark(name, value) => {
-                draft.claim(value.len(), FREE_BYTES_TO_WRITE)?;
-                draft.bookmarks.push((name, value));
+    fn admit(&mut self, request: Request) -> Result<Outcome, StoreError> {
+        let mut counts = MergeCounts::default();
+        match request {
+            Request::Bookmark(name, value) => {
+                if !self.claim(value.len(), space::needed_for_other(value.len()), false)? {
+                    return Ok(Err(StoreError::DiskFull));
+                }
+                self.batch.bookmarks.push((name, value));
             }
-            Work::Merge(changes, source) => {
+            Request::Merge(changes, source) => {
                 for change in changes {
-                    tally += self.admit_change(&change, source, draft)?;
+                    match self.admit_change(&change, source)? {
+                        Ok(more) => counts += more,
+                        // The deletions and pauses behind a model must get through.
+                        Err(StoreError::DiskFull) if source == Source::Fleet => counts.skipped += 1,
+                        Err(refusal) => return Ok(Err(refusal)),
+                    }
                 }
             }
         }
-        Ok(tally)
+        Ok(Ok(counts))
     }
 
-    fn admit_change(&self, change: &Change, source: Source, draft: &mut Draft) -> Result<Tally, StoreError> {
-        let (verdict, mut tally) = (draft.state.judge(change), Tally::default());
-        if let Change::Taught { memory, teacher, .. } = change {
-            match verdict {
-                Verdict::Deleted => tally.stayed_deleted = 1,
-                Verdict::Known | Verdict::OtherTeacher => tally.already_known = 1,
-                Verdict::News => tally.stored = 1,
-            }
-            if verdict == Verdict::News && source == Source::Robot {
-                draft.state.check_not_paused(memory, teacher.robot.as_ref())?;
-            }
-            if verdict == Verdict::News && source != Source::Fleet {
-                draft.state.check_limits(memory, &self.shared.settings)?;
-            }
+    fn admit_change(&mut self, change: &Change, source: Source) -> Result<Outcome, StoreError> {
+        let (counts, record) = match self.batch.check(change, source, &self.shared.settings) {
+            Ok((counts, Some(record))) => (counts, record),
+            needs_no_write => return Ok(needs_no_write.map(|(counts, _)| counts)),
+        };
+        let has_room = if matches!(change, Change::Taught { .. }) {
+            let needed = space::needed_for_model(record.len(), &self.batch.state);
+            let has_room = self.claim(record.len(), needed, false)?;
+            self.shared.refused_model_needs.store(if has_room { 0 } else { needed }, Relaxed);
+            has_room
+        } else {
+            self.claim(record.len(), space::needed_for_other(record.len()), true)?
+        };
+        if !has_room {
+            return Ok(Err(StoreError::DiskFull));
         }
-        if verdict == Verdict::News || verdict == Verdict::OtherTeacher && source != Source::Robot {
-            let before = draft.models_beside(change);
-            draft.append(change)?;
-            tally.removed = before.saturating_sub(draft.models_beside(change));
-        }
-        Ok(tally)
+        Ok(Ok(MergeCounts { removed: self.batch.append(change, record), ..counts }))
     }
 
-    fn write(&self, draft: &Draft) -> Result<(), StoreError> {
-        let log = self.shared.log.read();
-        let mut writing = log.as_ref().map_err(Clone::clone)?.writing();
-        for (position, record) in &draft.records {
-            Cell::split(*position, record).try_for_each(|cell| writing.put(&cell))?;
+    /// Takes room for a value from the batch, if `needed` bytes are free or can be freed.
+    fn claim(&mut self, value_bytes: usize, needed: u64, may_use_reserve: bool) -> Result<bool, StoreError> {
+        if self.batch.free_bytes < needed {
+            // The batch reckons with the worst, so write it and look again.
+            self.write_batch()?;
+            self.compact_if_it_helps()?;
+            if may_use_reserve {
+                self.shared.folder.draw_on_reserve(needed)?;
+            }
+            self.begin_batch()?;
         }
-        // After the records, so that no model is erased before its deletion mark is safe.
-        draft.obsolete.iter().try_for_each(|&position| writing.erase(position))?;
-        draft.bookmarks.iter().try_for_each(|(name, value)| writing.set_bookmark(name, value))?;
-        writing.sync()?;
-        Ok(self.shared.folder.note_log_end(draft.state.log_end)?)
+        let has_room = self.batch.free_bytes >= needed;
+        if has_room {
+            self.batch.free_bytes -= space::cost_bytes(value_bytes);
+        }
+        Ok(has_room)
+    }
+
+    fn begin_batch(&mut self) -> Result<(), StoreError> {
+        let (state, free_bytes) = (State::clone(&self.shared.state.load()), self.shared.folder.free_bytes()?);
+        self.batch = Batch { state, free_bytes, ..Batch::default() };
+        Ok(())
+    }
+
+    fn write_batch(&mut self) -> Result<(), StoreError> {
+        let mut batch = std::mem::take(&mut self.batch);
+        if batch.records.is_empty() && batch.bookmarks.is_empty() {
+            return Ok(());
+        }
+        self.shared.write_log(|writer| {
+            for (position, record) in &batch.records {
+                Chunk::split(*position, record).try_for_each(|chunk| writer.put(&chunk))?;
+            }
+            batch.bookmarks.iter().try_for_each(|(name, value)| writer.set_bookmark(name, value))?;
+            writer.sync()?;
+            Ok(self.shared.folder.note_log_end(batch.state.log_end)?)
+        })?;
+        self.obsolete.extend(batch.obsolete);
+        batch.state.apply_tombstones();
+        self.shared.publish(batch.state);
+        Ok(())
+    }
+
+    /// The work that no caller waits for.
+    fn upkeep(&mut self) -> Result<(), StoreError> {
+        // While a failed log can still be read, it is left alone until someone wants to write.
+        if self.shared.log.read().is_err() {
+            self.reopen_if_failed()?;
+        }
+        if self.shared.failure.load().is_some() {
+            return Ok(());
+        }
+        // Also when nearly full, or a deletion could leave the disk just short of filling again.
+        let is_tight =
+            self.shared.folder.free_bytes()? < 2 * space::headroom_bytes(&self.shared.state.load());
+        if is_tight || self.shared.disk_is_full() {
+            self.compact_if_it_helps()?;
+        }
+        self.erase_obsolete()?;
+        Ok(self.shared.folder.keep_reserve()?)
+    }
+
+    /// Lets sled reuse the space of deleted models. Erasing is itself a write, so on a full disk
+    /// they are left for compaction.
+    fn erase_obsolete(&mut self) -> Result<(), StoreError> {
+        if self.obsolete.is_empty() || self.shared.disk_is_full() {
+            return Ok(());
+        }
+        self.shared.write_log(|writer| {
+            while !self.shared.disk_is_full()
+                && let Some(position) = self.obsolete.pop_first()
+            {
+                writer.erase(position)?;
+            }
+            writer.sync()
+        })
+    }
+
+    fn compact_if_it_helps(&mut self) -> Result<(), StoreError> {
+        let (shared, state) = (self.shared.clone(), self.shared.state.load_full());
+        if self.compacted_at == Some(state.log_end) || !compaction::would_help(&shared.folder, &state)? {
+            return Ok(());
+        }
+        self.compacted_at = Some(state.log_end);
+        tracing::info!("compacting the database, to give back the space of deleted models");
+        let mut log = shared.log.write();
+        let open = std::mem::replace(&mut *log, Err(StoreError::DiskFull))?;
+        if let Err(error) = compaction::begin(&shared.folder, open, &state, &self.obsolete) {
+            tracing::warn!(%error, "cannot compact the database");
+        }
+        // Opening finishes a compaction, just as it would after a crash.
+        self.reopen(&mut log)
     }
 
     /// After one failed write sled fails them all, and only the disk knows how far that one got.
-    fn reopen_if_failed(&mut self, free_bytes: u64) -> Result<(), StoreError> {
-        let Some(failure) = self.shared.failure.load_full() else { return Ok(()) };
-        if free_bytes < FREE_BYTES_TO_TEACH {
+    fn reopen_if_failed(&mut self) -> Result<(), StoreError> {
+        let shared = self.shared.clone();
+        let Some(failure) = shared.failure.load_full() else { return Ok(()) };
+        if shared.folder.free_bytes()? + shared.folder.reserve_bytes() < space::MIN_FREE_BYTES {
             return Err(StoreError::DiskFull);
         }
         if Instant::now() < self.next_reopen {
             return Err(StoreError::clone(&failure));
         }
-        let mut log = self.shared.log.write();
+        let mut log = shared.log.write();
         *log = Err(StoreError::clone(&failure));
-        let recovered = recover(&self.shared.folder);
-        self.next_reopen = Instant::now() + REOPEN_EVERY;
-        let recovered = recovered?;
-        *log = Ok(recovered.log);
-        self.shared.publish(recovered.state);
-        self.shared.failure.store(None);
+        self.reopen(&mut log)?;
         tracing::info!("the store is writing again");
         Ok(())
     }
-}
 
-impl Draft {
-    fn append(&mut self, change: &Change) -> Result<(), StoreError> {
-        let (position, record) = (self.state.log_end, change.encode());
-        if record.len() > MAX_RECORD_BYTES {
-            return Err(StoreError::TooLarge { found: record.len() });
-        }
-        let is_model = matches!(change, Change::Taught { .. });
-        self.claim(record.len(), if is_model { FREE_BYTES_TO_TEACH } else { FREE_BYTES_TO_WRITE })?;
-        self.records.push((position, record));
-        self.state.log_end += 1;
-        self.obsolete.extend(self.state.apply(position, change));
+    fn reopen(&mut self, log: &mut Result<Log, StoreError>) -> Result<(), StoreError> {
+        let recovered = recover(&self.shared.folder);
+        self.next_reopen = Instant::now() + UPKEEP_EVERY;
+        let (opened, replayed) = recovered.inspect_err(|error| self.shared.note_failure(error))?;
+        (*log, self.obsolete) = (Ok(opened), replayed.obsolete);
+        self.shared.publish(replayed.state);
+        self.shared.failure.store(None);
         Ok(())
-    }
-
-    fn claim(&mut self, bytes: usize, must_stay_free: u64) -> Result<(), StoreError> {
-        let left = self.free_bytes.saturating_sub(bytes as u64 * WRITE_AMPLIFICATION);
-        if left < must_stay_free {
-            return Err(StoreError::DiskFull);
-        }
-        self.free_bytes = left;
-        Ok(())
-    }
-
-    /// How many models the change's memory holds.
-    fn models_beside(&self, change: &Change) -> u64 {
-        let holdings = change.memory().and_then(|memory| self.state.memories.get(memory));
-        holdings.map_or(0, |holdings| holdings.by_id.len() as u64)
     }
 }

@@ -15,6 +15,9 @@ pub struct Disk {
     folder: TempDir,
 }
 
+/// Thaws the disk when dropped.
+pub struct Frozen<'a>(&'a Disk);
+
 impl Disk {
     pub fn new(megabytes: u64) -> Self {
         let disk = Self { folder: TempDir::new().unwrap() };
@@ -52,6 +55,13 @@ impl Disk {
         path
     }
 
+    /// Makes every write wait, while reads go on. A process that is waiting cannot be killed, so
+    /// drop this before its server.
+    pub fn freeze(&self) -> Frozen<'_> {
+        run(self.as_root("fsfreeze").arg("--freeze").arg(self.path()));
+        Frozen(self)
+    }
+
     /// Makes writes to a file fail, even where it is already open.
     pub fn set_immutable(&self, file: &Path, immutable: bool) {
         run(self.as_root("chattr").arg(if immutable { "+i" } else { "-i" }).arg(file));
@@ -74,6 +84,12 @@ impl Disk {
         let mut command = Command::new("env");
         command.args(if is_root { &[][..] } else { &["sudo", "--non-interactive"] }).arg(program);
         command
+    }
+}
+
+impl Drop for Frozen<'_> {
+    fn drop(&mut self) {
+        run(self.0.as_root("fsfreeze").arg("--unfreeze").arg(self.0.path()));
     }
 }
 

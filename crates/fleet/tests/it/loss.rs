@@ -7,7 +7,7 @@ use tempfile::TempDir;
 use crate::nats::Nats;
 use crate::node::{Node, settings, until};
 use crate::samples::{SMALL, lessons};
-use crate::{copy_folder, folders, messages_in, stream};
+use crate::{copy_folder, folders, following, messages_in, stream};
 
 /// Each model is taught by a node that then leaves for good.
 async fn teach_and_leave(nats: &Nats, numbers: std::ops::Range<u32>, depth: u32) {
@@ -43,6 +43,17 @@ async fn a_stream_that_is_holed_purged_or_deleted_is_refilled() {
     let context = async_nats::jetstream::new(async_nats::connect(nats.url()).await.unwrap());
     context.delete_stream("farfield-default").await.unwrap();
     a_newcomer_gets(&nats, 11).await;
+}
+
+#[tokio::test]
+async fn a_node_with_many_lanes_refills_whichever_of_them_notices_a_loss() {
+    let (nats, [a, b]) = (Nats::running(""), folders());
+    let sender = Node::start(&a, &following(&nats, 40));
+    // Only a lane that has read something can notice, and this one is not the first.
+    sender.store.merge(lessons("7", 0..3, SMALL)).unwrap();
+    until(&[&sender], |_| true).await;
+    stream(&nats).await.purge().await.unwrap();
+    until(&[&Node::start(&b, &settings(&nats))], |node| node.count("7") == 3).await;
 }
 
 #[tokio::test]

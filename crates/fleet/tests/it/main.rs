@@ -1,3 +1,4 @@
+mod limits;
 mod loss;
 mod messages;
 #[path = "../../../store/tests/it/mutation.rs"]
@@ -17,6 +18,12 @@ use tempfile::TempDir;
 
 fn folders<const N: usize>() -> [TempDir; N] {
     std::array::from_fn(|_| TempDir::new().unwrap())
+}
+
+/// Follows the memories "0", "1" and so on, each in a lane of its own.
+fn following(nats: &nats::Nats, memories: usize) -> farfield_fleet::Settings {
+    let memories = (0..memories).map(|number| samples::name(&number.to_string())).collect();
+    farfield_fleet::Settings { memories, ..node::settings(nats) }
 }
 
 fn copy_folder(from: &Path, to: &Path) {

@@ -1,8 +1,12 @@
-use farfield_store::{Change, Exported, ImportOptions, Scope, Store, StoreError, Tally};
+use std::io::{self, Read, Write};
+
+use farfield_store::{Change, Exported, ImportOptions, MergeCounts, Scope, Store, StoreError};
+use farfield_terrain::Known;
+use farfield_terrain::Learned;
 use tempfile::TempDir;
 
 use crate::mutation::{mutated, mutated_record, rounds};
-use crate::samples::{SMALL, lessons, model, name};
+use crate::samples::{SMALL, lessons, model, name, teacher};
 use crate::{contents, fresh};
 
 fn stocked() -> (TempDir, Store) {
@@ -20,7 +24,7 @@ fn export(store: &Store, memories: &[&str]) -> Vec<u8> {
     file
 }
 
-fn import(store: &Store, file: &[u8], from: &str, into: &str) -> Result<Tally, StoreError> {
+fn import(store: &Store, file: &[u8], from: &str, into: &str) -> Result<MergeCounts, StoreError> {
     store.import(file, &ImportOptions { from: from.parse().ok(), into: into.parse().ok() })
 }
 
@@ -28,11 +32,91 @@ fn import(store: &Store, file: &[u8], from: &str, into: &str) -> Result<Tally, S
 fn a_backup_restores_everything_and_importing_twice_is_harmless() {
     let ((_a, store), (_b, restored)) = (stocked(), fresh());
     store.merge(lessons("big", 0..3, 40_000)).unwrap();
-    assert_eq!(store.export(&[], std::io::sink()), Ok(Exported { models: 7, deletion_marks: 1 }));
+    assert_eq!(store.export(&[], std::io::sink()), Ok(Exported { models: 7, tombstones: 1 }));
     let file = export(&store, &[]);
-    assert_eq!(import(&restored, &file, "", ""), Ok(Tally { stored: 7, ..Tally::default() }));
-    assert_eq!(import(&restored, &file, "", ""), Ok(Tally { already_known: 7, ..Tally::default() }));
+    assert_eq!(import(&restored, &file, "", ""), Ok(MergeCounts { stored: 7, ..MergeCounts::default() }));
+    assert_eq!(
+        import(&restored, &file, "", ""),
+        Ok(MergeCounts { already_known: 7, ..MergeCounts::default() })
+    );
     assert_eq!(contents(&restored), contents(&store));
+}
+
+/// Calls a function before it takes each piece of a file.
+struct Watched<F>(Vec<u8>, F);
+
+impl<F: FnMut()> Write for Watched<F> {
+    fn write(&mut self, piece: &[u8]) -> io::Result<usize> {
+        self.1();
+        self.0.write(piece)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+#[test]
+fn an_export_is_the_state_at_its_start_whatever_happens_meanwhile() {
+    let ((_a, store), (_b, restored), big) = (stocked(), fresh(), name("big"));
+    store.merge(lessons("big", 0..500, 500)).unwrap();
+    let before = contents(&store);
+    let mut file = Watched(Vec::new(), || {
+        store.delete(&big, &store.ids(&big, &Default::default())).unwrap();
+        store.merge(lessons("wood", 5..9, SMALL)).unwrap();
+        store.set_paused(Scope::Memory(name("farm")), false).unwrap();
+    });
+    store.export(&[], &mut file).unwrap();
+    import(&restored, &file.0, "", "").unwrap();
+    assert!(contents(&restored) == before && store.snapshot(&big).is_empty());
+}
+
+#[test]
+fn an_export_keeps_the_order_of_arrival_and_each_models_very_bytes() {
+    let ((_a, store), (_b, restored)) = (fresh(), fresh());
+    let bytes = [model(0, SMALL).bytes, vec![0]].concat();
+    let padded = Learned { known: Known::decode(&bytes).unwrap(), bytes };
+    let models = [model(5, SMALL), padded, model(1, SMALL), model(9, SMALL)];
+    for (age, model) in (0..).zip(&models) {
+        store.teach(&name("farm"), model, teacher("rover", -age)).unwrap();
+    }
+    import(&restored, &export(&store, &[]), "", "").unwrap();
+    for (position, taught) in (0..).zip(models) {
+        let change = restored.change_at(position).unwrap();
+        assert!(matches!(change, Some(Change::Taught { model, .. }) if model.bytes == taught.bytes));
+    }
+}
+
+/// Fails, and notes how long the store's log was at that moment.
+struct Revoked<'a>(&'a Store, Option<u64>);
+
+impl Read for Revoked<'_> {
+    fn read(&mut self, _: &mut [u8]) -> io::Result<usize> {
+        self.1.get_or_insert(self.0.log_end());
+        Err(io::Error::other("revoked"))
+    }
+}
+
+#[test]
+fn nothing_is_merged_once_the_reader_has_failed() {
+    let ((_a, source), (_b, store)) = (stocked(), fresh());
+    store.merge(lessons("farm", 0..1, SMALL)).unwrap();
+    let mut assert_stops = |file: &[u8]| {
+        let mut revoked = Revoked(&store, None);
+        let error = store.import(file.chain(&mut revoked), &Default::default()).unwrap_err();
+        assert!(error.to_string().contains("revoked"), "{error}");
+        assert_eq!(revoked.1, Some(store.log_end()), "after {} bytes", file.len());
+    };
+    let file = export(&source, &[]);
+    (0..=file.len()).map(|length| &file[..length]).for_each(&mut assert_stops);
+    assert_eq!(store.snapshot(&name("farm")).len(), 1);
+
+    // Tombstones enough for several batches.
+    let ids: Vec<_> = (0..50_000_u128).map(|id| farfield_terrain::ModelId(id.to_le_bytes())).collect();
+    source.delete(&name("farm"), &ids).unwrap();
+    let file = export(&source, &[]);
+    (0..file.len()).step_by(100_000).map(|length| &file[..length]).for_each(assert_stops);
+    assert!((1..50_000).contains(&store.memories()[0].deleted));
 }
 
 #[test]
@@ -40,13 +124,16 @@ fn importing_into_a_new_memory_undoes_a_delete() {
     let (_folder, store) = stocked();
     let file = export(&store, &["farm"]);
     store.delete(&name("farm"), &[1, 2].map(|number| model(number, SMALL).known.id)).unwrap();
-    assert_eq!(import(&store, &file, "", ""), Ok(Tally { stayed_deleted: 2, ..Tally::default() }));
+    assert_eq!(
+        import(&store, &file, "", ""),
+        Ok(MergeCounts { stayed_deleted: 2, ..MergeCounts::default() })
+    );
     assert_eq!(import(&store, &file, "", "again").unwrap().stored, 2);
     assert!(store.may_teach(&name("again"), None).is_ok());
-    // The marks of one memory never delete from another.
+    // The tombstones of one memory never delete from another.
     assert_eq!(
         import(&store, &file, "", "wood"),
-        Ok(Tally { stored: 1, already_known: 1, ..Tally::default() })
+        Ok(MergeCounts { stored: 1, already_known: 1, ..MergeCounts::default() })
     );
 }
 

@@ -2,6 +2,7 @@ mod archive;
 mod damage;
 mod merge;
 mod mutation;
+mod pending;
 mod samples;
 mod teaching;
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use farfield_store::{Change, Filter, Scope, Switch};
+use farfield_store::{Change, Filter, PauseFlag, Scope};
 use proptest::prelude::*;
 
 use crate::samples::{SMALL, model, name, teacher};
@@ -20,8 +20,8 @@ fn change() -> impl Strategy<Value = Change> {
             Change::Taught { memory, teacher: teacher(robot, time), model: model(number, SMALL) }
         }),
         1 => (memory(), ids).prop_map(|(memory, ids)| Change::Deleted { memory, ids }),
-        1 => (scope, 1..3_u64, any::<bool>()).prop_map(|(scope, throws, paused)| {
-            Change::Switched { scope, switch: Switch { throws, paused } }
+        1 => (scope, 1..3_u64, any::<bool>()).prop_map(|(scope, version, paused)| {
+            Change::PauseSet { scope, flag: PauseFlag { version, paused } }
         }),
     ]
 }
@@ -62,7 +62,7 @@ proptest! {
                 match change {
                     Change::Taught { model, .. } => taught.extend([model.known.id]),
                     Change::Deleted { ids, .. } => deleted.extend(ids.clone()),
-                    Change::Switched { .. } => {}
+                    Change::PauseSet { .. } => {}
                 }
             }
             prop_assert_eq!(BTreeSet::from_iter(first.ids(&name, &Filter::default())), &taught - &deleted);

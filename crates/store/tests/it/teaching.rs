@@ -89,6 +89,7 @@ fn limits_refuse_and_evict_nothing() {
     let folder = tempfile::tempdir().unwrap();
     let store = Store::open(&folder, Settings { max_models_per_memory: 2, max_memories: 1 }).unwrap();
     store.merge(lessons("farm", 0..2, SMALL)).unwrap();
+    assert_eq!(store.health().full_memories, [name("farm")]);
     let full = StoreError::MemoryFull { memory: name("farm"), limit: 2 };
     assert_eq!(store.may_teach(&name("farm"), None), Err(full.clone()));
     assert_eq!(teach(&store, "farm", "a", 2), Err(full));
@@ -100,6 +101,7 @@ fn limits_refuse_and_evict_nothing() {
     assert_eq!(store.merge(lessons("farm", 2..3, SMALL)).unwrap().stored, 1);
 
     store.delete(&name("farm"), &[0, 1, 2].map(id)).unwrap();
+    assert_eq!(store.health().full_memories, []);
     assert_eq!(teach(&store, "wood", "a", 2), Ok(Taught::Stored));
 }
 

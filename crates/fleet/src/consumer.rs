@@ -2,15 +2,17 @@
 
 use std::time::Duration;
 
+use async_nats::jetstream::ErrorCode;
 use async_nats::jetstream::consumer::pull::{BatchConfig, Config};
 use async_nats::jetstream::consumer::{AckPolicy, Consumer, DeliverPolicy};
+use async_nats::jetstream::stream::{ConsumerError, ConsumerErrorKind, Stream};
 use async_nats::{Client, Message, StatusCode, Subject, Subscriber, jetstream};
 use futures_util::{FutureExt, StreamExt};
 use tokio::time::{Instant, timeout_at};
 
 use crate::FleetError;
-use crate::channel::{Channel, Mark, TIMEOUT};
 use crate::error::cannot;
+use crate::stream::{FleetStream, StreamPosition, TIMEOUT};
 
 const READ: &str = "read the fleet's stream";
 const BATCH_MESSAGES: usize = 2048;
@@ -20,13 +22,14 @@ const BATCH_EXPIRY: Duration = Duration::from_secs(4);
 
 pub struct Delivery {
     pub message: Message,
-    pub mark: Mark,
+    pub position: StreamPosition,
 }
 
-/// The consumer is disposable and takes no acknowledgements: the node's own disk holds its place.
-pub struct Pull {
+/// The consumer is disposable and takes no acknowledgements: the node's own disk holds its checkpoint.
+pub struct PullConsumer {
     context: jetstream::Context,
     consumer: Consumer<Config>,
+    _lease: Lease,
     inbox: Subject,
     subscriber: Subscriber,
     batch_bytes: usize,
@@ -42,14 +45,41 @@ pub struct Pull {
     pub lag: u64,
 }
 
-impl Pull {
+/// Deletes a consumer when dropped. NATS would keep it for another minute, in which a node that keeps
+/// retrying would use up a limit on consumers.
+struct Lease {
+    stream: Stream,
+    name: String,
+}
+
+impl Drop for Lease {
+    fn drop(&mut self) {
+        let (stream, name) = (self.stream.clone(), std::mem::take(&mut self.name));
+        tokio::spawn(async move { stream.delete_consumer(&name).await });
+    }
+}
+
+fn cannot_create(error: ConsumerError) -> FleetError {
+    let advice = match error.kind() {
+        ConsumerErrorKind::JetStream(e) if e.error_code() == ErrorCode::MAXIMUM_CONSUMERS_LIMIT => {
+            "; raise max_consumers of the stream or its account, or name fewer fleet.memories"
+        }
+        _ => "",
+    };
+    FleetError::nats(READ, format!("{error}{advice}"))
+}
+
+impl PullConsumer {
     pub async fn open(
         client: &Client,
-        channel: &Channel,
+        stream: &FleetStream,
         filter: &str,
-        after: Mark,
+        after: StreamPosition,
     ) -> Result<Self, FleetError> {
+        // Named here, so that it is deleted even if this is cancelled before NATS replies.
+        let lease = Lease { stream: stream.jetstream.clone(), name: format!("{:032x}", fastrand::u128(..)) };
         let config = Config {
+            name: Some(lease.name.clone()),
             filter_subject: filter.into(),
             deliver_policy: DeliverPolicy::ByStartSequence { start_sequence: after.sequence + 1 },
             ack_policy: AckPolicy::None,
@@ -57,17 +87,18 @@ impl Pull {
             memory_storage: true,
             ..Config::default()
         };
-        let consumer = channel.stream.create_consumer(config).await.map_err(cannot(READ))?;
+        let consumer = stream.jetstream.create_consumer(config).await.map_err(cannot_create)?;
         let inbox = Subject::from(client.new_inbox());
         Ok(Self {
-            context: channel.context.clone(),
+            context: stream.context.clone(),
             subscriber: client.subscribe(inbox.clone()).await.map_err(cannot(READ))?,
             lag: consumer.cached_info().num_pending,
             consumer,
+            _lease: lease,
             inbox,
             batch_bytes: MIN_BATCH_BYTES,
             // A batch too small for the next message would never pass it.
-            max_batch_bytes: MAX_BATCH_BYTES.max(2 * channel.max_message_bytes),
+            max_batch_bytes: MAX_BATCH_BYTES.max(2 * stream.max_message_bytes),
             flowing_since: None,
             messages_due: 0,
             bytes_due: 0,
@@ -134,9 +165,11 @@ impl Pull {
             return Err(FleetError::nats(READ, "a message was lost on the way"));
         }
         self.lag = info.pending;
-        let mark =
-            Mark { sequence: info.stream_sequence, stored_at_unix_ns: info.published.unix_timestamp_nanos() };
-        Ok(Some(Delivery { message: message.message, mark }))
+        let position = StreamPosition {
+            sequence: info.stream_sequence,
+            stored_at_unix_ns: info.published.unix_timestamp_nanos(),
+        };
+        Ok(Some(Delivery { message: message.message, position }))
     }
 
     /// After a full batch. Every other reply queues behind a batch, so on a weak radio a large one

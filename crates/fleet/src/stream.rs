@@ -3,23 +3,21 @@
 use std::time::Duration;
 
 use async_nats::Client;
-use async_nats::jetstream::context::{ContextBuilder, CreateStreamErrorKind, PublishAckFuture};
+use async_nats::jetstream::Context;
+use async_nats::jetstream::context::{ContextBuilder, PublishAckFuture};
 use async_nats::jetstream::message::{PublishMessage, StreamMessage};
-use async_nats::jetstream::stream::{Config, DiscardPolicy, RawMessageErrorKind, RetentionPolicy, Stream};
-use async_nats::jetstream::{Context, ErrorCode};
+use async_nats::jetstream::stream::{RawMessageErrorKind, Stream};
 use farfield_store::MAX_RECORD_BYTES;
 use serde::{Deserialize, Serialize};
 
-use crate::FleetError;
 use crate::error::cannot;
 use crate::subjects::Subjects;
+use crate::{FleetError, Settings, provision};
 
 pub const TIMEOUT: Duration = Duration::from_secs(5);
 
 /// Small enough to cross a weak radio within [`TIMEOUT`].
 const PART_BYTES: usize = 16 << 10;
-/// Enough to list the parts of the largest record.
-const MAX_MESSAGE_BYTES: usize = 128 << 10;
 /// Room for a message's envelope and headers.
 const ENVELOPE_BYTES: usize = 256;
 
@@ -33,67 +31,41 @@ enum Envelope<'a> {
 
 /// Names one message. Its time tells it from another that took its number after a loss.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Mark {
+pub struct StreamPosition {
     pub sequence: u64,
     pub stored_at_unix_ns: i128,
 }
 
-pub struct Channel {
+pub struct FleetStream {
     pub context: Context,
-    pub stream: Stream,
+    pub jetstream: Stream,
     pub subjects: Subjects,
     /// No message in the stream is larger.
     pub max_message_bytes: usize,
 }
 
-impl Channel {
+impl FleetStream {
     /// Opens the stream, or creates it.
-    pub async fn open(
-        client: &Client,
-        subjects: &Subjects,
-        replicas: Option<usize>,
-    ) -> Result<Self, FleetError> {
+    pub async fn open(client: &Client, subjects: &Subjects, settings: &Settings) -> Result<Self, FleetError> {
         let context = ContextBuilder::new().timeout(TIMEOUT).build(client.clone());
-        let config = Config {
-            name: subjects.stream(),
-            subjects: vec![subjects.everything()],
-            num_replicas: replicas.unwrap_or(if client.server_info().cluster.is_some() { 3 } else { 1 }),
-            max_message_size: MAX_MESSAGE_BYTES as i32,
-            discard: DiscardPolicy::New,
-            ..Config::default()
-        };
-        let stream = context.get_or_create_stream(config).await.map_err(|error| {
-            let advice = match error.kind() {
-                CreateStreamErrorKind::JetStreamUnavailable => "; start nats-server with --jetstream",
-                CreateStreamErrorKind::JetStream(e) if lacks_servers(e.error_code()) => {
-                    "; with fewer than three servers up, set fleet.replicas"
-                }
-                _ => "",
-            };
-            FleetError::nats("open the fleet's stream", format!("{error}{advice}"))
-        })?;
-        let config = &stream.cached_info().config;
-        if forgets(config) {
-            let cause =
-                format!("{} is set to drop old messages: remove its limits, or delete it", config.name);
-            return Err(FleetError::nats("use the fleet's stream", cause));
-        }
+        let jetstream = provision::open_or_create(&context, subjects, settings).await?;
+        let config = &jetstream.cached_info().config;
         let limit = usize::try_from(config.max_message_size).ok().filter(|&bytes| bytes > 0);
         let max_message_bytes = limit.unwrap_or(client.max_payload());
-        Ok(Self { context, stream, subjects: subjects.clone(), max_message_bytes })
+        Ok(Self { context, jetstream, subjects: subjects.clone(), max_message_bytes })
     }
 
     /// How many messages the stream has dropped, and its last. Farfield itself never removes one.
-    pub async fn losses_and_end(&self) -> Result<(u64, Mark), FleetError> {
-        let state = self.stream.get_info().await.map_err(cannot("inspect the fleet's stream"))?.state;
+    pub async fn losses_and_end(&self) -> Result<(u64, StreamPosition), FleetError> {
+        let state = self.jetstream.get_info().await.map_err(cannot("inspect the fleet's stream"))?.state;
         let stored_at_unix_ns = state.last_timestamp.unix_timestamp_nanos();
-        let end = Mark { sequence: state.last_sequence, stored_at_unix_ns };
+        let end = StreamPosition { sequence: state.last_sequence, stored_at_unix_ns };
         Ok((state.last_sequence.saturating_sub(state.messages), end))
     }
 
-    pub async fn holds(&self, mark: Mark) -> Result<bool, FleetError> {
-        let message = self.fetch(mark.sequence).await?;
-        Ok(message.is_some_and(|message| message.time.unix_timestamp_nanos() == mark.stored_at_unix_ns))
+    pub async fn holds(&self, position: StreamPosition) -> Result<bool, FleetError> {
+        let message = self.fetch(position.sequence).await?;
+        Ok(message.is_some_and(|message| message.time.unix_timestamp_nanos() == position.stored_at_unix_ns))
     }
 
     /// Sends a record, in parts if need be. `losses` is as last counted.
@@ -120,7 +92,7 @@ impl Channel {
     }
 
     /// The record that a message carries or points to, or else what is wrong with the message.
-    pub async fn unwrap(&self, payload: &[u8]) -> Result<Result<Vec<u8>, &'static str>, FleetError> {
+    pub async fn record_in(&self, payload: &[u8]) -> Result<Result<Vec<u8>, &'static str>, FleetError> {
         let sequences = match postcard::from_bytes(payload) {
             Ok(Envelope::Record(record)) => return Ok(Ok(record.into())),
             Ok(Envelope::Parts(sequences)) => sequences,
@@ -160,21 +132,9 @@ impl Channel {
         if sequence == 0 {
             return Ok(None);
         }
-        match self.stream.get_raw_message(sequence).await {
+        match self.jetstream.get_raw_message(sequence).await {
             Err(error) if error.kind() == RawMessageErrorKind::NoMessageFound => Ok(None),
             message => message.map(Some).map_err(cannot("read the fleet's stream")),
         }
     }
-}
-
-fn lacks_servers(code: ErrorCode) -> bool {
-    code == ErrorCode::INSUFFICIENT_RESOURCES || code == ErrorCode::CLUSTER_NO_PEERS
-}
-
-/// Nodes would refill such a stream without end.
-fn forgets(config: &Config) -> bool {
-    config.retention != RetentionPolicy::Limits
-        || !config.max_age.is_zero()
-        || config.max_messages_per_subject > 0
-        || config.discard == DiscardPolicy::Old && (config.max_bytes > 0 || config.max_messages > 0)
 }

@@ -8,17 +8,17 @@ use percent_encoding::percent_decode_str;
 use tokio::sync::watch;
 
 use crate::error::cannot;
-use crate::status::Board;
+use crate::status::StatusBoard;
 use crate::{FleetError, Settings};
 
 /// Checked settings, with any credentials moved out of the URLs.
-pub struct Dialler {
+pub struct Connector {
     servers: Vec<ServerAddr>,
     settings: Settings,
 }
 
 /// A client, which reconnects by itself.
-pub struct Link {
+pub struct Connection {
     pub client: Client,
     /// Changes at every connection and disconnection, and holds whether the link is up.
     pub up: watch::Receiver<bool>,
@@ -29,19 +29,19 @@ pub fn retry_delay() -> Duration {
     Duration::from_millis(fastrand::u64(200..1000))
 }
 
-impl Dialler {
+impl Connector {
     pub fn new(settings: &Settings) -> Result<Self, FleetError> {
-        let mut dialler = Self { servers: Vec::new(), settings: settings.clone() };
+        let mut connector = Self { servers: Vec::new(), settings: settings.clone() };
         let urls = settings.urls.iter().flat_map(|list| list.split(',')).map(str::trim);
         for (index, url) in urls.filter(|url| !url.is_empty()).enumerate() {
-            dialler.add_server(url).ok_or_else(|| {
+            connector.add_server(url).ok_or_else(|| {
                 let fault =
                     format!("expected nats://HOST:PORT or tls://HOST:PORT, but URL {} is neither", index + 1);
                 FleetError::setting("urls", fault)
             })?;
         }
-        dialler.check()?;
-        Ok(dialler)
+        connector.check()?;
+        Ok(connector)
     }
 
     fn add_server(&mut self, url: &str) -> Option<()> {
@@ -84,7 +84,7 @@ impl Dialler {
     }
 
     /// Keeps trying until a server lets it in.
-    pub async fn connect(&self, node_id: &str, board: &Board) -> Link {
+    pub async fn connect(&self, node_id: &str, board: &StatusBoard) -> Connection {
         loop {
             match self.try_once(node_id, board.clone()).await {
                 Ok(link) => return link,
@@ -94,7 +94,7 @@ impl Dialler {
         }
     }
 
-    async fn try_once(&self, node_id: &str, board: Board) -> Result<Link, FleetError> {
+    async fn try_once(&self, node_id: &str, board: StatusBoard) -> Result<Connection, FleetError> {
         let (set_up, up) = watch::channel(true);
         let options = self.secured().await?.name(format!("farfield-{node_id}"));
         let options = options
@@ -111,7 +111,7 @@ impl Dialler {
                 std::future::ready(())
             });
         let client = options.connect(&self.servers[..]).await.map_err(cannot("connect to NATS"))?;
-        Ok(Link { client, up })
+        Ok(Connection { client, up })
     }
 
     async fn secured(&self) -> Result<ConnectOptions, FleetError> {

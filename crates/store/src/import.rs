@@ -1,89 +1,50 @@
-//! Export and import: one streamed file, which is also the backup.
-//!
-//! The file is [`MAGIC`], a byte of format, and then frames, each a little-endian `u32` length and
-//! that many checksummed bytes: the names of the memories, each record, an empty frame, and the
-//! number of records.
+//! Reads an [export](crate::export) back, checking it as it goes.
 
 use std::collections::BTreeSet;
-use std::io::{self, BufReader, BufWriter, Read, Write};
+use std::io::{BufReader, Read};
 
-use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::change::{seal, unseal};
-use crate::writer::{Source, Work};
-use crate::{Change, FORMAT, MAX_RECORD_BYTES, MemoryName, Store, StoreError, Tally};
-
-const MAGIC: &[u8] = b"farfield export\n";
-const BUFFER_BYTES: usize = 256 << 10;
-
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Exported {
-    pub models: u64,
-    pub deletion_marks: u64,
-}
+use crate::batch::Source;
+use crate::change::strip_checksum;
+use crate::export::{BUFFER_BYTES, MAGIC};
+use crate::writer::Request;
+use crate::{Change, FORMAT, MAX_RECORD_BYTES, MemoryName, MergeCounts, Store, StoreError};
 
 #[derive(Clone, Debug, Default)]
 pub struct ImportOptions {
     /// Take only this one of the file's memories.
     pub from: Option<MemoryName>,
-    /// Put the models in this memory. Deletion marks and pauses stay behind, unless it is their own.
+    /// Put the models in this memory. Tombstones and pauses stay behind, unless it is their own.
     pub into: Option<MemoryName>,
 }
 
 impl Store {
-    /// Writes these memories as they stand, or with none named, everything. Teaching goes on meanwhile.
-    pub fn export(&self, memories: &[MemoryName], out: impl Write) -> Result<Exported, StoreError> {
-        let state = self.state();
-        let wanted =
-            |name: Option<&MemoryName>| memories.is_empty() || name.is_some_and(|n| memories.contains(n));
-        let names: BTreeSet<_> = state.memories.keys().filter(|name| wanted(Some(name))).collect();
-
-        let mut out = BufWriter::with_capacity(BUFFER_BYTES, out);
-        out.write_all(&[MAGIC, &[FORMAT]].concat()).map_err(write_failed)?;
-        write_frame(&mut out, &sealed(&names))?;
-        let (mut exported, mut records) = (Exported::default(), 0_u64);
-        for position in 0..state.log_end {
-            let Some(change) = self.change_at(position)?.filter(|c| wanted(c.memory())) else { continue };
-            match &change {
-                Change::Taught { memory, teacher, model } => {
-                    let held = state.model(memory, model.known.id);
-                    if held.is_none_or(|held| held.teacher != *teacher) {
-                        continue;
-                    }
-                    exported.models += 1;
-                }
-                Change::Deleted { ids, .. } => exported.deletion_marks += ids.len() as u64,
-                Change::Switched { .. } => {}
-            }
-            write_frame(&mut out, &change.encode())?;
-            records += 1;
-        }
-        write_frame(&mut out, &[])?;
-        write_frame(&mut out, &sealed(&records))?;
-        out.flush().map_err(write_failed)?;
-        Ok(exported)
-    }
-
-    /// Merges an exported file. After an error, what came before it is kept; importing twice is harmless.
-    pub fn import(&self, input: impl Read, options: &ImportOptions) -> Result<Tally, StoreError> {
+    /// Merges an exported file. Importing twice is harmless.
+    ///
+    /// If the file is truncated or damaged, the records before the fault are kept. An error from
+    /// `input` stops the import: nothing more is merged, not even what had already been read.
+    pub fn import(&self, input: impl Read, options: &ImportOptions) -> Result<MergeCounts, StoreError> {
         let mut archive = Archive { input: BufReader::with_capacity(BUFFER_BYTES, input), records: 0 };
         options.check(&archive.header()?)?;
-        let (mut tally, mut batch, mut batch_bytes) = (Tally::default(), Vec::new(), 0);
+        let (mut counts, mut batch, mut batch_bytes) = (MergeCounts::default(), Vec::new(), 0);
         loop {
-            let next = archive.change();
+            let next = match archive.change() {
+                Err(stopped @ StoreError::Io(_)) => return Err(stopped),
+                next => next,
+            };
             let is_last = !matches!(next, Ok(Some(_)));
             if is_last || batch_bytes >= BUFFER_BYTES {
-                tally += self.submit(Work::Merge(std::mem::take(&mut batch), Source::Operator))?;
+                counts += self.submit(Request::Merge(std::mem::take(&mut batch), Source::Operator))?;
                 batch_bytes = 0;
             }
             let next = next.map_err(|error| match error {
                 StoreError::BadArchive(fault) => {
-                    StoreError::BadArchive(format!("{fault}; new models kept from it: {}", tally.stored))
+                    StoreError::BadArchive(format!("{fault}; new models kept from it: {}", counts.stored))
                 }
                 other => other,
             });
-            let Some((change, bytes)) = next? else { return Ok(tally) };
+            let Some((change, bytes)) = next? else { return Ok(counts) };
             batch.extend(options.redirect(change));
             batch_bytes += bytes;
         }
@@ -164,7 +125,7 @@ impl<R: Read> Archive<R> {
     }
 
     fn value<T: DeserializeOwned>(&mut self) -> Result<T, StoreError> {
-        let value = unseal(&self.frame()?).and_then(|bytes| postcard::from_bytes(bytes).ok());
+        let value = strip_checksum(&self.frame()?).and_then(|bytes| postcard::from_bytes(bytes).ok());
         value.ok_or_else(|| self.damaged("a checksum does not match"))
     }
 
@@ -200,18 +161,4 @@ impl<R: Read> Archive<R> {
 
 fn bad_file(fault: impl std::fmt::Display) -> StoreError {
     StoreError::BadArchive(format!("the file {fault}"))
-}
-
-fn sealed(value: &impl Serialize) -> Vec<u8> {
-    seal(postcard::to_stdvec(value).expect("names and counts are plain data"))
-}
-
-fn write_frame(out: &mut impl Write, bytes: &[u8]) -> Result<(), StoreError> {
-    out.write_all(&(bytes.len() as u32).to_le_bytes())
-        .and_then(|()| out.write_all(bytes))
-        .map_err(write_failed)
-}
-
-fn write_failed(error: io::Error) -> StoreError {
-    StoreError::Io(format!("cannot write the export: {error}"))
 }
