@@ -1,4 +1,4 @@
-//! The real server's cost as its memory grows (`scale`), and a new node joining a fleet (`catch-up`).
+//! The real server's cost as its memory grows (`scale`), a new node joining a fleet (`catch-up`), and `prune`.
 
 use std::time::{Duration, Instant};
 
@@ -9,7 +9,7 @@ use farfield_sim::{Drive, Shot};
 use farfield_store::{Change, Store, Teacher};
 use farfield_terrain::{Known, Learned, MethodName, MethodParams, Methods, Scene};
 use farfield_tests::scenes::{mono8, rgb8};
-use farfield_tests::{Launch, Server, median, wait_until};
+use farfield_tests::{Launch, Server, crowd, median, wait_until};
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() {
@@ -23,6 +23,24 @@ async fn main() {
     }
     if wanted("catch-up") {
         catch_up(&shots).await;
+    }
+    if wanted("prune") {
+        prune().await;
+    }
+}
+
+async fn prune() {
+    for (scenes, copies) in [(24_000, 10), (60_000, 1), (240_000, 1)] {
+        let server = crowd::stored(&crowd::models(MethodName::Adaptive, scenes, copies)).start();
+        let (started, processor_before) = (Instant::now(), processor_ms(&server));
+        let pruned = server.client().prune_models_stream(Default::default(), |_| ()).await.unwrap();
+        println!(
+            "{copies} of each of {scenes} scenes: deleted {} and kept {} in {:.1?}, {:.1} s of processor",
+            pruned.model_ids.len(),
+            pruned.kept,
+            started.elapsed(),
+            (processor_ms(&server) - processor_before) / 1000.0
+        );
     }
 }
 

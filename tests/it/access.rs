@@ -1,5 +1,7 @@
 //! TLS, tokens and rights, over gRPC and HTTP.
 
+mod revocation;
+
 use std::process::Command;
 
 use farfield_client::{Client, Options};
@@ -120,6 +122,62 @@ async fn each_right_allows_what_it_says_on_its_own_memory() {
 
     let kept = server.log() + &std::fs::read_to_string(launch.data_dir.join("access/tokens.toml")).unwrap();
     assert!(tokens.iter().all(|token| !kept.contains(*token)));
+}
+
+#[tokio::test]
+async fn a_token_sees_only_the_paused_robots_and_full_memories_whose_names_it_may_read() {
+    let launch = Launch::default().set("store.max_models_per_memory", 1);
+    let token = |robot, right, memory| run(&launch, &["secure", "--robot", robot, right, memory]).unwrap();
+    let (desk, guest) = (token("desk", "--admin", "*"), token("guest", "--read", "yard"));
+    let teachers = [("husky", "yard"), ("secret", "mine")].map(|(r, m)| (token(r, "--teach", m), m));
+    let server = launch.start();
+    for (token, memory) in teachers {
+        let request = TrainModelRequest { memory: memory.into(), ..lesson(1) };
+        holding(&server, &token).train_model(request).await.unwrap();
+    }
+    let robots = ["guest", "husky", "new", "secret"];
+    for robot in robots {
+        let pause = SetLearningPausedRequest { robot: robot.into(), paused: true, ..Default::default() };
+        holding(&server, &desk).set_learning_paused(pause).await.unwrap();
+    }
+    let info = holding(&server, &guest).get_server_info(GetServerInfoRequest {}).await.unwrap();
+    let as_guest = format!("authorization: Bearer {guest}");
+    assert_eq!(info.problems.len(), 2);
+    let pages = ["/metrics", "/api/robots"].map(|path| http_get(&server, path, &[&as_guest]).1);
+    for text in pages.into_iter().chain([info.problems.concat()]) {
+        assert!(text.contains("yard") && !text.contains("mine"), "{text}");
+    }
+    for (token, expected) in [(desk, &robots[..]), (guest, &robots[..2])] {
+        let listed = holding(&server, &token).list_memories(ListMemoriesRequest {}).await.unwrap();
+        assert_eq!(listed.paused_robots, expected);
+    }
+}
+
+#[tokio::test]
+async fn a_comma_is_part_of_a_memorys_name() {
+    let (launch, name) = (Launch::default(), "B,north field");
+    let grant = |right| run(&launch, &["secure", "--robot", "desk", right, name]).unwrap();
+    let tokens = ["--read", "--teach", "--admin"].map(grant);
+    let server = launch.start();
+    for client in tokens.map(|token| holding(&server, &token)) {
+        let of = |memory: &str| ListModelsRequest { memory: memory.into(), ..Default::default() };
+        client.list_models(of(name)).await.unwrap();
+        assert_refused(client.list_models(of("B")).await, Code::PermissionDenied, &["read"]);
+    }
+}
+
+#[test]
+fn with_tls_either_version_of_http_reaches_the_metrics_and_the_live_view() {
+    let launch = Launch::default();
+    let header = format!("authorization: Bearer {}", run(&launch, &["secure", "--robot", "a"]).unwrap());
+    let server = launch.start();
+    let _never_shakes_hands = std::net::TcpStream::connect(server.address()).unwrap();
+    for version in ["--http1.1", "--http2", "--no-alpn"] {
+        for path in ["/", "/metrics", "/api/robots"] {
+            assert_eq!(curl(&server, path, &[version, "--header", &header]).0, 200, "{version} {path}");
+        }
+        assert_eq!(curl(&server, "/metrics", &[version]).0, 401);
+    }
 }
 
 #[tokio::test]

@@ -3,6 +3,7 @@
 pub mod disk;
 mod fixture;
 mod full_disk;
+mod problems;
 #[path = "../../crates/store/tests/it/samples.rs"]
 mod samples;
 mod stalled_disk;

@@ -14,6 +14,7 @@ mod lifecycle;
 mod memory;
 mod names;
 mod operations;
+mod pruning;
 mod robots;
 mod streams;
 

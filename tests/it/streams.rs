@@ -9,6 +9,7 @@ use tokio::sync::mpsc;
 use tokio_stream::wrappers::ReceiverStream;
 use tonic::{Code, Streaming};
 
+use crate::access::http_get;
 use crate::assert_refused;
 
 pub async fn open(
@@ -91,13 +92,46 @@ async fn a_caller_past_its_share_is_refused_and_another_gets_in() {
 }
 
 #[tokio::test]
-async fn replies_count_against_their_callers_share_of_memory() {
-    let server = Launch::default().set("limits.message_mib", 4).set("limits.mib_in_flight", 16).start();
-    let (client, frame) = (server.client(), Track::new(1, 800, 600).frame());
+async fn an_unread_reply_counts_against_its_callers_share_of_memory() {
+    let server = Launch::default().set("limits.message_mib", 32).set("limits.mib_in_flight", 96).start();
+    let (client, frame) = (server.client(), Track::new(1, 2000, 1500).blind_frame());
+    // 9 MB in, and 24 MB out, which is more than the client's window takes.
     let request = ClassifyRequest { output: Encoding::Float32.into(), ..question(frame) };
-    let (mut first, mut second) = (client.stream(), client.stream());
-    first.classify(request.clone()).await.unwrap();
-    assert_refused(second.classify(request).await, Code::ResourceExhausted, &["bytes"]);
+    let (frames, mut replies) = open(&client).await.unwrap();
+    frames.send(request.clone()).await.unwrap();
+    let answered = r#"farfield_stage_seconds_count{stage="total"} 1"#;
+    wait_until("it is answered", async || http_get(&server, "/metrics", &[]).1.contains(answered)).await;
+    assert_refused(client.classify(request.clone()).await, Code::ResourceExhausted, &["bytes"]);
+
+    // A frame that there is no room even to receive is refused, and its stream goes on.
+    let mut second = open(&client).await.unwrap();
+    let too_much = question(Track::new(1, 3600, 2700).blind_frame());
+    for (request, code) in
+        [(too_much, Some(Code::ResourceExhausted)), (question(Track::small(1).frame()), None)]
+    {
+        second.0.send(request).await.unwrap();
+        let reply = second.1.message().await.unwrap().unwrap();
+        assert_eq!(reply.error.map(|error| error.code.into()), code);
+    }
+
+    assert!(replies.message().await.unwrap().unwrap().ground.is_some());
+    wait_until("its room is free", async || client.classify(request.clone()).await.is_ok()).await;
+}
+
+#[tokio::test]
+async fn idle_streams_hold_none_of_the_budget_and_none_of_their_frames() {
+    const STREAMS: usize = 60;
+    let server = Launch::default().set("limits.message_mib", 32).set("limits.mib_in_flight", 64).start();
+    let (request, mut idle) = (question(Track::new(1, 2000, 1500).blind_frame()), Vec::new());
+    for _ in 0..STREAMS {
+        let mut camera = server.client().stream();
+        camera.classify(request.clone()).await.unwrap();
+        idle.push(camera);
+    }
+    let status = std::fs::read_to_string(format!("/proc/{}/status", server.pid())).unwrap();
+    let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.strip_suffix("kB")).unwrap();
+    let peak_mb = peak.trim().parse::<usize>().unwrap() / 1000;
+    assert!(peak_mb < STREAMS * 5, "{peak_mb} MB, for {STREAMS} frames and replies of 15 MB");
 }
 
 #[tokio::test]

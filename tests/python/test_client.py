@@ -172,6 +172,9 @@ def test_models_are_trained_scored_listed_and_deleted(client, memory, scene):
     voted = client.classify(scene.frame(), memory=memory, model_ids=[first], learning="never")
     assert [model.id for model in voted.models] == [first]
     assert client.prune_models(memory=memory, dry_run=True).kept == 2
+    reports = []
+    assert client.prune_models_stream(reports.append, memory=memory, dry_run=True).kept == 2
+    assert reports[-1].examined == reports[-1].models >= 2
     assert client.delete_models(first, memory=memory, dry_run=True) == [first]
     assert client.delete_models([first], memory=memory) == [first]
     with pytest.raises(farfield.NotFound):

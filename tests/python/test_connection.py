@@ -1,5 +1,6 @@
 import asyncio
 import itertools
+import os
 import signal
 import threading
 import time
@@ -98,6 +99,7 @@ def test_cancelling_a_task_ends_its_call(own_server, scene, how):
     async def main():
         await client.get_server_info()
         own_server.process.send_signal(how)
+        os.waitid(os.P_PID, own_server.process.pid, os.WSTOPPED | os.WEXITED | os.WNOWAIT)
         for call in (client.get_server_info(), anext(client.classify_stream([scene.frame()]))):
             with pytest.raises(asyncio.TimeoutError):
                 await asyncio.wait_for(call, 0.2)

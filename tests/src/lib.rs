@@ -1,5 +1,6 @@
 //! What the tests in `it` share: the real binary as a child process, and frames to send it.
 
+pub mod crowd;
 pub mod golden;
 mod process;
 pub mod scenes;

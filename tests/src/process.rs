@@ -54,7 +54,9 @@ impl Default for Launch {
     fn default() -> Self {
         let scratch = Arc::new(tempfile::tempdir().unwrap());
         let (data_dir, listen) = (scratch.path().join("data"), "127.0.0.1:0".into());
-        Self { data_dir, listen, args: Vec::new(), env: Vec::new(), _scratch: scratch }
+        let launch = Self { data_dir, listen, args: Vec::new(), env: Vec::new(), _scratch: scratch };
+        // So that a lesson's result does not depend on how busy the machine is.
+        launch.set("limits.store_wait_ms", PATIENCE.as_millis())
     }
 }
 
@@ -70,7 +72,13 @@ impl Launch {
 
     /// A setting, by its dotted key.
     pub fn set(mut self, key: &str, value: impl ToString) -> Self {
-        self.env.push((format!("FARFIELD__{}", key.replace('.', "__").to_uppercase()), value.to_string()));
+        self.env.push((variable(key), value.to_string()));
+        self
+    }
+
+    /// Leaves a setting at the product's default.
+    pub fn unset(mut self, key: &str) -> Self {
+        self.env.retain(|(name, _)| *name != variable(key));
         self
     }
 
@@ -106,6 +114,10 @@ impl Launch {
     pub fn start(&self) -> Server {
         self.try_start().unwrap_or_else(|log| panic!("the server exited: {log}"))
     }
+}
+
+fn variable(key: &str) -> String {
+    format!("FARFIELD__{}", key.replace('.', "__").to_uppercase())
 }
 
 /// Killed when dropped.

@@ -29,6 +29,8 @@ class Server:
         self.certificate = data_dir / "access/cert.pem"
         self._command = [str(BINARY), "serve", "--listen", self.address, *flags]
         self._environment = {"FARFIELD__DATA_DIR": str(data_dir), "FARFIELD__LOG": "warn"}
+        # So that a lesson's result does not depend on how busy the machine is.
+        self._environment["FARFIELD__LIMITS__STORE_WAIT_MS"] = "60000"
         self._environment.update(environment)
 
     def secure(self, robot: str, *rights: str) -> str:

@@ -4,7 +4,7 @@ use farfield_client::proto;
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
-use crate::output::Output;
+use crate::output::{self, Output};
 use crate::remote::{Method, Remote};
 
 #[derive(clap::Subcommand)]
@@ -117,7 +117,12 @@ pub async fn run(command: Command, out: Output) -> anyhow::Result<()> {
             out.print(&reply, deletions(&reply.model_ids, dry_run))
         }
         Command::Prune { dry_run, place: Place { memory, remote } } => {
-            let reply = remote.client()?.prune_models(proto::PruneModelsRequest { memory, dry_run }).await?;
+            let (request, bar) = (proto::PruneModelsRequest { memory, dry_run }, output::progress(0));
+            let show = move |progress: &proto::PruneModelsProgress| {
+                bar.set_length(progress.models);
+                bar.set_position(progress.examined);
+            };
+            let reply = remote.client()?.prune_models_stream(request, show).await?;
             out.print(&reply, format!("{}, keeping {}", deletions(&reply.model_ids, dry_run), reply.kept))
         }
     }

@@ -40,14 +40,14 @@ pub struct SecureArgs {
     /// A name or address at which robots will reach this node; may be repeated
     #[arg(long = "host", value_name = "HOST", value_delimiter = ',')]
     hosts: Vec<String>,
-    /// May classify with this memory ('*' for all); may be repeated
-    #[arg(long, value_name = "MEMORY", value_delimiter = ',')]
+    /// May classify with this memory ('*' for all); repeat the flag for each memory
+    #[arg(long, value_name = "MEMORY")]
     read: Vec<String>,
     /// May also add models to it [default, if no right is given: '*']
-    #[arg(long, value_name = "MEMORY", value_delimiter = ',')]
+    #[arg(long, value_name = "MEMORY")]
     teach: Vec<String>,
     /// May also delete, prune, pause, export and import
-    #[arg(long, value_name = "MEMORY", value_delimiter = ',')]
+    #[arg(long, value_name = "MEMORY")]
     admin: Vec<String>,
     #[command(flatten)]
     home: Home,
@@ -103,6 +103,9 @@ pub fn secure(
     SecureArgs { robot, hosts, read, teach, admin, home }: SecureArgs,
     out: Output,
 ) -> anyhow::Result<()> {
+    for name in [&read, &teach, &admin].into_iter().flatten().filter(|name| name.contains(',')) {
+        output::note(format_args!("{name:?} is one memory's name. For several memories, repeat the flag."));
+    }
     let grants = Some(Grants { read, teach, admin }).filter(|grants| *grants != Grants::default());
     let folder = home.access_folder()?;
     let first = !folder.exists()?;

@@ -75,6 +75,24 @@ impl Client {
         }
     }
 
+    /// [`Client::prune_models`], for a large memory. The deadline holds for each report of progress.
+    pub async fn prune_models_stream(
+        &self,
+        request: PruneModelsRequest,
+        mut on_progress: impl FnMut(&PruneModelsProgress),
+    ) -> Result<PruneModelsResponse, Error> {
+        let mut reports =
+            self.retry(|| async { self.stub().prune_models_stream(request.clone()).await }).await?;
+        loop {
+            let next = async { reports.message().await?.ok_or_else(|| Status::internal("no result came")) };
+            let report = RetryPolicy::new(&self.options).once(next).await?;
+            on_progress(&report);
+            if let Some(result) = report.result {
+                return Ok(result);
+            }
+        }
+    }
+
     /// The standard health check, which needs no token.
     pub async fn is_serving(&self) -> Result<bool, Error> {
         let check =

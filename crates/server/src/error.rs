@@ -37,6 +37,8 @@ pub enum Refusal {
     Denied { robot: RobotName, right: Right, memory: Option<MemoryName> },
     #[error("the live view answers only its own page and, without tokens, only at a loopback address")]
     ForeignSite,
+    #[error("the call was cancelled")]
+    Cancelled,
     #[error("the server is stopping")]
     Stopping,
     #[error("a fault in the server: {0}")]
@@ -56,6 +58,7 @@ impl Refusal {
             Self::Busy(_) => Code::ResourceExhausted,
             Self::NoToken | Self::UnknownToken => Code::Unauthenticated,
             Self::Denied { .. } | Self::ForeignSite => Code::PermissionDenied,
+            Self::Cancelled => Code::Cancelled,
             Self::Stopping => Code::Unavailable,
             Self::Internal(_) => Code::Internal,
             Self::Store(error) => match error {
@@ -63,6 +66,7 @@ impl Refusal {
                 StoreError::MemoryFull { .. }
                 | StoreError::TooManyMemories { .. }
                 | StoreError::TooLarge { .. }
+                | StoreError::QueueFull { .. }
                 | StoreError::DiskFull => Code::ResourceExhausted,
                 StoreError::BadArchive(_) | StoreError::NewerFormat { .. } => Code::InvalidArgument,
                 StoreError::Damaged(_) => Code::DataLoss,

@@ -3,19 +3,20 @@
 use std::net::IpAddr;
 use std::sync::Arc;
 
+use axum::Extension;
 use axum::body::Body;
 use axum::extract::{Request, State};
 use axum::http::uri::Authority;
 use axum::http::{HeaderMap, Version, header};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
-use http_body_util::BodyExt;
 use tonic::transport::server::{TcpConnectInfo, TlsConnectInfo};
 
 use crate::admission::MeteredBody;
 use crate::call::Call;
 use crate::error::Refusal;
 use crate::node::Node;
+use crate::reply_body::ReplyBody;
 
 pub async fn grpc(State(node): State<Arc<Node>>, request: Request, next: Next) -> Response {
     // A web page can post any bytes to any address, but not with this content type.
@@ -29,29 +30,37 @@ pub async fn grpc(State(node): State<Arc<Node>>, request: Request, next: Next) -
     if request.uri().path().starts_with("/grpc.health.v1.Health/") {
         return next.run(request).await;
     }
-    match admit(&node, request) {
-        Ok(request) => {
-            // A reply that nobody reads takes memory too, so it keeps its call's place.
-            let call = request.extensions().get::<Call>().cloned();
-            let holding_place = move |frame| {
-                let _call = &call;
-                frame
-            };
-            next.run(request).await.map(|body| Body::new(body.map_frame(holding_place)))
-        }
-        Err(refusal) => node.refuse(refusal).into_http(),
+    let (request, Call { caller, ticket, .. }) = match admit(&node, request) {
+        Ok(admitted) => admitted,
+        Err(refusal) => return node.refuse(refusal).into_http(),
+    };
+    let mut revoked = Box::pin(async move { node.refuse(caller.revoked().await) });
+    tokio::select! {
+        biased;
+        status = &mut revoked => status.into_http(),
+        response = next.run(request) => response.map(|body| Body::new(ReplyBody::new(body, ticket, revoked))),
     }
+}
+
+/// Counts the messages that tonic reads. A health check has no [`Call`], and a small limit instead.
+pub async fn meter(
+    State(node): State<Arc<Node>>,
+    call: Option<Extension<Call>>,
+    request: Request,
+) -> Request {
+    let Some(Extension(Call { ticket, .. })) = call else { return request };
+    request.map(|body| Body::new(MeteredBody::new(body, ticket, move |refusal| node.refuse(refusal))))
 }
 
 pub async fn http(State(node): State<Arc<Node>>, request: Request, next: Next) -> Response {
     let authority = request.uri().authority().cloned();
     match require_own_site(&node, authority, request.headers()).and_then(|()| admit(&node, request)) {
-        Ok(request) => next.run(request).await,
+        Ok((request, _)) => next.run(request).await,
         Err(refusal) => refusal.into_response(),
     }
 }
 
-fn admit(node: &Arc<Node>, mut request: Request) -> Result<Request, Refusal> {
+fn admit(node: &Node, mut request: Request) -> Result<(Request, Call), Refusal> {
     let caller = node.access.authenticate(request.headers())?;
     let extensions = request.extensions();
     let connection = (extensions.get::<TcpConnectInfo>())
@@ -61,10 +70,9 @@ fn admit(node: &Arc<Node>, mut request: Request) -> Result<Request, Refusal> {
             (Some(robot), _) => robot.as_str().into(),
             (None, address) => format!("{address:?}").into(),
         };
-    let ticket = node.limiter.admit(&source)?;
-    request.extensions_mut().insert(Call { caller, source, ticket: ticket.clone() });
-    let node = node.clone();
-    Ok(request.map(|body| Body::new(MeteredBody::new(body, ticket, move |refusal| node.refuse(refusal)))))
+    let call = Call { ticket: node.limiter.admit(&source)?, caller, source };
+    request.extensions_mut().insert(call.clone());
+    Ok((request, call))
 }
 
 /// Keeps other web sites out of an open node, including one whose name has been pointed at loopback.

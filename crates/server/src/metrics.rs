@@ -3,6 +3,7 @@
 use std::time::Instant;
 
 use farfield_proto::{GetFleetStatusResponse, MemoryInfo, Timings, lesson};
+use farfield_store::Health;
 use farfield_terrain::Stage;
 use prometheus::{
     Histogram, HistogramOpts, HistogramVec, IntCounter, IntCounterVec, IntGaugeVec, Opts, Registry,
@@ -73,6 +74,7 @@ impl Metrics {
         &self,
         memories: &[MemoryInfo],
         fleet: &GetFleetStatusResponse,
+        health: &Health,
         problems: usize,
     ) -> prometheus::Result<String> {
         let gauges = Registry::new();
@@ -81,11 +83,15 @@ impl Metrics {
             gauges.register(Box::new(gauge.clone())).map(|()| gauge)
         };
         let models = gauge("farfield_models", "Models held.", &["memory"])?;
+        let full = gauge("farfield_memory_full", "1 while a memory is at its limit of models.", &["memory"])?;
         for memory in memories {
+            full.with_label_values(&[&memory.name]).set(memory.full.into());
             models.with_label_values(&[&memory.name]).set(memory.models as i64);
         }
         for (name, help, value) in [
             ("farfield_problems", "Problems that `farfield info` lists.", problems as u64),
+            ("farfield_disk_full", "1 while the disk has no room for a model.", health.disk_full.into()),
+            ("farfield_disk_stalled", "1 while a write is stuck.", health.stalled_for.is_some().into()),
             ("farfield_fleet_connected", "1 while NATS is reachable.", fleet.connected.into()),
             ("farfield_fleet_lag", "The fleet's messages yet to be read.", fleet.lag),
             ("farfield_fleet_outbox", "This node's changes yet to be sent.", fleet.outbox),

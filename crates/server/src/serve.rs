@@ -4,14 +4,16 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
+use axum::middleware;
 use farfield_engine::Engine;
 use farfield_fleet::Fleet;
 use farfield_parallel::Cpu;
 use farfield_proto::model_memory_server::{ModelMemoryServer, SERVICE_NAME};
 use farfield_store::Store;
+use futures_util::FutureExt;
+use tokio_rustls::TlsAcceptor;
 use tokio_util::sync::CancellationToken;
 use tonic::service::Routes;
-use tonic::transport::ServerTlsConfig;
 use tonic::transport::server::TcpIncoming;
 use tonic_health::ServingStatus;
 use tonic_health::server::HealthReporter;
@@ -20,8 +22,8 @@ use crate::access::{Access, AccessFolder};
 use crate::admission::{AdmissionLimiter, FairScheduler};
 use crate::metrics::Metrics;
 use crate::node::Node;
-use crate::rpc::Service;
-use crate::{Settings, gate, view};
+use crate::rpc::{Service, stream};
+use crate::{Settings, gate, tls, view};
 
 /// Large frames and windows: with HTTP/2's defaults, a camera frame takes four times as long.
 const HTTP2_FRAME_BYTES: u32 = 1 << 20;
@@ -29,6 +31,7 @@ const HTTP2_WINDOW_BYTES: u32 = 8 << 20;
 /// After this, a client that has stopped reading no longer holds up the exit.
 const DRAIN_FOR: Duration = Duration::from_secs(5);
 const RELOAD_TOKENS_EVERY: Duration = Duration::from_secs(1);
+const CHECK_HEALTH_EVERY: Duration = Duration::from_secs(1);
 
 #[derive(Debug, thiserror::Error)]
 pub enum StartError {
@@ -44,7 +47,7 @@ pub enum StartError {
     #[error(transparent)]
     Access(#[from] farfield_files::FileError),
     #[error("cannot use the certificate and key in the data folder's access/")]
-    Tls(#[source] tonic::transport::Error),
+    Tls(#[source] tonic::codegen::StdError),
     #[error(transparent)]
     Store(#[from] farfield_store::StoreError),
 }
@@ -53,7 +56,7 @@ pub enum StartError {
 pub struct Server {
     node: Arc<Node>,
     access_folder: AccessFolder,
-    transport: tonic::transport::Server,
+    tls: Option<TlsAcceptor>,
     incoming: TcpIncoming,
     address: SocketAddr,
 }
@@ -65,11 +68,10 @@ impl Server {
         let (simd, cpu) = choose_cpu(&settings)?;
 
         let access_folder = AccessFolder::of(&data_dir);
-        let (mut transport, mut access) = (transport(&settings), Access::open());
+        let (mut tls, mut access) = (None, Access::open());
         if access_folder.exists()? {
-            let tls =
-                ServerTlsConfig::new().identity(access_folder.identity()?).timeout(Duration::from_secs(10));
-            transport = transport.tls_config(tls).map_err(StartError::Tls)?;
+            let (certificate, key) = access_folder.identity()?;
+            tls = Some(tls::acceptor(&certificate, &key).map_err(StartError::Tls)?);
             access = Access::with_tokens_of(&access_folder)?;
         }
         let cannot_listen = |source| StartError::Listen { address: settings.listen.clone(), source };
@@ -108,7 +110,7 @@ impl Server {
         };
         let models: usize = node.store.memories().iter().map(|memory| memory.models).sum();
         tracing::info!(data_dir = %data_dir.display(), models, simd, cores = cpu.cores, "store is open");
-        Ok(Self { node: Arc::new(node), access_folder, transport, incoming, address })
+        Ok(Self { node: Arc::new(node), access_folder, tls, incoming, address })
     }
 
     /// Of gRPC, the live view and `/metrics` alike.
@@ -117,7 +119,7 @@ impl Server {
     }
 
     /// Serves until `stop`, then answers what has already arrived and closes the store.
-    pub async fn run(mut self, stop: impl Future<Output = ()>) -> Result<(), tonic::transport::Error> {
+    pub async fn run(self, stop: impl Future<Output = ()>) -> Result<(), tonic::transport::Error> {
         tracing::info!("listening on {}", self.url());
         let node = self.node;
         if !node.access.is_open() {
@@ -127,11 +129,15 @@ impl Server {
                     .run_until_cancelled_owned(follow_tokens(node.access.clone(), self.access_folder)),
             );
         }
+        tokio::spawn(node.stopping.clone().run_until_cancelled_owned(follow_health(node.store.clone())));
         let (routes, health) = routes(&node).await;
-        let serving = self
-            .transport
-            .add_routes(routes)
-            .serve_with_incoming_shutdown(self.incoming, node.stopping.cancelled());
+        let (router, stopping) = (transport(&node.settings).add_routes(routes), node.stopping.cancelled());
+        let serving = match self.tls {
+            Some(tls) => {
+                router.serve_with_incoming_shutdown(tls::accept(self.incoming, tls), stopping).boxed()
+            }
+            None => router.serve_with_incoming_shutdown(self.incoming, stopping).boxed(),
+        };
         let draining = async {
             stop.await;
             tracing::info!("stopping");
@@ -199,13 +205,24 @@ async fn routes(node: &Arc<Node>) -> (Routes, HealthReporter) {
             .add_service(reflection().build_v1().expect("the descriptors were compiled at build time"))
             .add_service(reflection().build_v1alpha().expect("the descriptors were compiled at build time"))
             .into_axum_router()
-            .layer(axum::middleware::from_fn_with_state(node.clone(), gate::grpc));
+            .layer(middleware::map_request_with_state(node.clone(), gate::meter))
+            .route(stream::PATH, axum::routing::post(stream::serve).with_state(node.clone()))
+            .layer(middleware::from_fn_with_state(node.clone(), gate::grpc));
     (grpc.merge(view::routes(node.clone())).into(), health)
 }
 
 async fn set_health(health: &HealthReporter, status: ServingStatus) {
     for service in ["", SERVICE_NAME] {
         health.set_service_status(service, status).await;
+    }
+}
+
+/// A check logs each problem that has begun or ended. The store's writer cannot log its own stall.
+async fn follow_health(store: Store) {
+    loop {
+        tokio::time::sleep(CHECK_HEALTH_EVERY).await;
+        let store = store.clone();
+        let Ok(_) = tokio::task::spawn_blocking(move || store.health()).await else { return };
     }
 }
 

@@ -33,6 +33,7 @@ pub struct Limits {
     pub calls_in_flight: usize,
     pub mib_in_flight: usize,
     pub keepalive_s: u64,
+    pub store_wait_ms: u64,
 }
 
 /// The settings that have command-line flags.
@@ -63,7 +64,13 @@ impl Default for Settings {
 
 impl Default for Limits {
     fn default() -> Self {
-        Self { message_mib: 64, calls_in_flight: 512, mib_in_flight: 1024, keepalive_s: 10 }
+        Self {
+            message_mib: 64,
+            calls_in_flight: 512,
+            mib_in_flight: 1024,
+            keepalive_s: 10,
+            store_wait_ms: 10,
+        }
     }
 }
 
@@ -84,18 +91,18 @@ impl Settings {
         if let Some(path) = file {
             sources = sources.add_source(File::from(path).format(FileFormat::Toml));
         }
-        // Only lists are parsed here: the rest stay text, so that a password of digits keeps its zeros.
-        let (lists, plain) = std::env::vars_os()
+        // Values stay text, so that a password of digits keeps its zeros.
+        let mut variables: config::Map<String, String> = std::env::vars_os()
             .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)))
-            .partition(|(name, _)| {
-                ["FARFIELD__FLEET__URLS", "FARFIELD__FLEET__MEMORIES"].contains(&name.as_str())
-            });
+            .collect();
+        let mut list = |name| variables.remove(name).filter(|text| !text.is_empty()).map(parse_list);
+        let (urls, memories) = (list("FARFIELD__FLEET__URLS"), list("FARFIELD__FLEET__MEMORIES"));
         let environment = Environment::with_prefix("FARFIELD").separator("__").ignore_empty(true);
         sources = sources
-            .add_source(environment.clone().source(Some(plain)))
-            .add_source(environment.source(Some(lists)).try_parsing(true).list_separator(","))
+            .add_source(environment.source(Some(variables)))
+            .set_override_option("fleet.memories", memories)?
             .set_override_option("listen", flags.listen)?
-            .set_override_option("fleet.urls", Some(flags.fleet).filter(|urls| !urls.is_empty()))?;
+            .set_override_option("fleet.urls", Some(flags.fleet).filter(|urls| !urls.is_empty()).or(urls))?;
         let mut settings: Self = sources.build()?.try_deserialize()?;
         settings.data_dir = flags.data_dir.or(settings.data_dir);
         settings.check()?;
@@ -112,7 +119,7 @@ impl Settings {
     }
 
     fn check(&self) -> Result<(), ConfigError> {
-        let Limits { message_mib, calls_in_flight, mib_in_flight, keepalive_s } = self.limits;
+        let Limits { message_mib, calls_in_flight, mib_in_flight, keepalive_s, store_wait_ms } = self.limits;
         for (key, found, range) in [
             ("k", self.k, 1..=MAX_K),
             ("cores", self.cores.unwrap_or(1), 1..=1024),
@@ -121,6 +128,7 @@ impl Settings {
             // One caller may hold half.
             ("limits.mib_in_flight", mib_in_flight, message_mib.saturating_mul(2)..=1 << 20),
             ("limits.keepalive_s", keepalive_s as usize, 1..=3600),
+            ("limits.store_wait_ms", store_wait_ms as usize, 0..=60_000),
         ] {
             farfield_check::within(key, found, range)
                 .map_err(|fault| ConfigError::Message(fault.to_string()))?;
@@ -129,9 +137,22 @@ impl Settings {
     }
 }
 
+/// Commas part the items, unless they are written as a TOML array, whose items may hold commas.
+fn parse_list(text: String) -> Vec<String> {
+    let array = text.parse::<toml::Value>().ok().and_then(|value| value.try_into().ok());
+    array.unwrap_or_else(|| text.split(',').map(String::from).collect())
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_list_in_the_environment_can_hold_any_name() {
+        assert_eq!(parse_list(r#"["B,north field", "007"]"#.into()), ["B,north field", "007"]);
+        assert_eq!(parse_list("[old],yard".into()), ["[old]", "yard"]);
+        assert_eq!(parse_list("2027".into()), ["2027"]);
+    }
 
     #[test]
     fn the_commented_file_states_every_default() {

@@ -29,6 +29,7 @@ mod memory;
 mod method;
 mod methods;
 mod model;
+mod pruning;
 mod selection;
 
 pub use ensemble::Ensemble;

@@ -1,13 +1,9 @@
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use imbl::{OrdMap, OrdSet, Vector};
 
 use crate::{Known, ModelId, Space};
-
-/// Keeps pruning linear. Ids are hashes, so the first models kept are a fair sample, and the large
-/// crowds of lookalikes, which are what pruning is for, are among them.
-const COMPARED_WITH: usize = 2000;
 
 /// A set of models and of tombstones, which mark a deletion for good. A clone is a snapshot, and costs nothing.
 #[derive(Clone, Default)]
@@ -69,22 +65,9 @@ impl Memory {
         self.by_space.get(space).map_or(0, Vector::len)
     }
 
-    /// The models that another [covers](crate::Model::covers).
-    ///
-    /// A model gives way only to one of a lower id, so nodes that prune at the same time, with the
-    /// radio down, cannot delete two lookalikes in each other's favour.
-    pub fn redundant(&self) -> Vec<ModelId> {
-        let mut kept = HashMap::<&Space, Vec<&Known>>::new();
-        let mut redundant = Vec::new();
-        for known in self.by_id.values() {
-            let kept = kept.entry(&known.space).or_default();
-            if kept.iter().any(|keeper| keeper.covers(known)) {
-                redundant.push(known.id);
-            } else if kept.len() < COMPARED_WITH {
-                kept.push(known);
-            }
-        }
-        redundant
+    /// Every model, in the order of their ids.
+    pub fn models(&self) -> impl Iterator<Item = &Arc<Known>> {
+        self.by_id.values()
     }
 
     pub fn len(&self) -> usize {

@@ -14,6 +14,10 @@ pub trait Model: Serialize + DeserializeOwned + Send + Sync + 'static {
 
     /// Whether `other`, of the same space, answers so like this model that pruning may delete it.
     fn covers(&self, other: &Self) -> bool;
+
+    /// How unlike `other` is, in the things that [`Model::covers`] looks at. Pruning looks for a
+    /// model's cover among those near it, so only the order of distances matters, not their scale.
+    fn squared_distance(&self, other: &Self) -> f32;
 }
 
 /// Stored by position: add variants only at the end.
@@ -99,6 +103,7 @@ pub enum BadModel {
 pub trait AnyModel: Any + Send + Sync {
     fn bytes_in(&self, space: &Space) -> Vec<u8>;
     fn covers_any(&self, other: &dyn Any) -> bool;
+    fn squared_distance_any(&self, other: &dyn Any) -> f32;
 }
 
 impl<M: Model> AnyModel for M {
@@ -108,6 +113,10 @@ impl<M: Model> AnyModel for M {
 
     fn covers_any(&self, other: &dyn Any) -> bool {
         other.downcast_ref().is_some_and(|other| self.covers(other))
+    }
+
+    fn squared_distance_any(&self, other: &dyn Any) -> f32 {
+        other.downcast_ref().map_or(f32::MAX, |other| self.squared_distance(other))
     }
 }
 
@@ -148,6 +157,10 @@ impl Known {
 
     pub(crate) fn covers(&self, other: &Self) -> bool {
         self.model.covers_any(&other.model)
+    }
+
+    pub(crate) fn squared_distance(&self, other: &Self) -> f32 {
+        self.model.squared_distance_any(&other.model)
     }
 }
 

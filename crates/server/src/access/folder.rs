@@ -6,7 +6,6 @@ use std::path::{Path, PathBuf};
 use farfield_files::FileError;
 use farfield_store::RobotName;
 use serde::{Deserialize, Serialize};
-use tonic::transport::Identity;
 
 use super::tokens::{Grants, Holder, TokenHash, Tokens};
 
@@ -48,9 +47,10 @@ impl AccessFolder {
         self.0.join("tokens.toml")
     }
 
-    pub(crate) fn identity(&self) -> Result<Identity, AccessError> {
+    /// The certificate and the key, as PEM.
+    pub(crate) fn identity(&self) -> Result<(Vec<u8>, Vec<u8>), AccessError> {
         let read = |path: PathBuf| std::fs::read(&path).map_err(|error| FileError::new(&path, error));
-        Ok(Identity::from_pem(read(self.certificate_path())?, read(self.key_path())?))
+        Ok((read(self.certificate_path())?, read(self.key_path())?))
     }
 
     pub(super) fn tokens(&self) -> Result<Tokens, AccessError> {

@@ -6,14 +6,12 @@
 mod folder;
 mod tokens;
 
-use std::sync::Arc;
-
 use axum::http::{HeaderMap, header};
 use farfield_store::{MemoryName, RobotName};
 pub use folder::{AccessError, AccessFolder};
-use parking_lot::RwLock;
 pub use tokens::Grants;
 use tokens::{TokenHash, Tokens};
+use tokio::sync::watch;
 
 use crate::error::Refusal;
 pub use crate::right::Right;
@@ -21,10 +19,10 @@ pub use crate::right::Right;
 #[derive(Clone)]
 pub struct Access {
     /// `None` for an open node.
-    tokens: Option<Arc<RwLock<Tokens>>>,
+    tokens: Option<watch::Sender<Tokens>>,
 }
 
-/// Rights are looked up at each use, so revoking a token also stops its open streams.
+/// Rights are looked up at each use, so a change to a token reaches its open calls.
 #[derive(Clone)]
 pub struct Caller {
     access: Access,
@@ -37,7 +35,7 @@ impl Access {
     }
 
     pub fn with_tokens_of(folder: &AccessFolder) -> Result<Self, AccessError> {
-        Ok(Self { tokens: Some(Arc::new(RwLock::new(folder.tokens()?))) })
+        Ok(Self { tokens: Some(watch::Sender::new(folder.tokens()?)) })
     }
 
     pub fn is_open(&self) -> bool {
@@ -48,7 +46,7 @@ impl Access {
     pub fn reload(&self, folder: &AccessFolder) -> Result<(), AccessError> {
         if let Some(tokens) = &self.tokens {
             let fresh = folder.tokens()?;
-            *tokens.write() = fresh;
+            tokens.send_if_modified(|held| std::mem::replace(held, fresh) != *held);
         }
         Ok(())
     }
@@ -60,7 +58,7 @@ impl Access {
         let (_, token) =
             header.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")).ok_or(Refusal::NoToken)?;
         let hash = TokenHash::of(token.trim());
-        let robot = tokens.read().get(&hash).ok_or(Refusal::UnknownToken)?.robot.clone();
+        let robot = tokens.borrow().get(&hash).ok_or(Refusal::UnknownToken)?.robot.clone();
         Ok(Caller { access: self.clone(), token: Some((hash, robot)) })
     }
 }
@@ -73,12 +71,22 @@ impl Caller {
     /// `None` asks for the right on every memory, present and future.
     pub fn require(&self, right: Right, memory: Option<&MemoryName>) -> Result<(), Refusal> {
         let (Some(tokens), Some((hash, robot))) = (&self.access.tokens, &self.token) else { return Ok(()) };
-        let allowed = tokens.read().get(hash).ok_or(Refusal::UnknownToken)?.grants.allow(right, memory);
+        let allowed = tokens.borrow().get(hash).ok_or(Refusal::UnknownToken)?.grants.allow(right, memory);
         allowed.then_some(()).ok_or_else(|| Refusal::Denied {
             robot: robot.clone(),
             right,
             memory: memory.cloned(),
         })
+    }
+
+    /// Resolves once the caller's token is withdrawn, which on an open node is never.
+    pub async fn revoked(&self) -> Refusal {
+        let (Some(tokens), Some((hash, _))) = (&self.access.tokens, &self.token) else {
+            return std::future::pending().await;
+        };
+        // It cannot fail, as `tokens` keeps the channel open.
+        let _ = tokens.subscribe().wait_for(|tokens| !tokens.contains_key(hash)).await;
+        Refusal::UnknownToken
     }
 
     pub fn may_read(&self, memory: &MemoryName) -> bool {

@@ -40,7 +40,7 @@ impl TokenHash {
     }
 }
 
-#[derive(Clone, Deserialize, Serialize)]
+#[derive(Clone, PartialEq, Deserialize, Serialize)]
 #[serde(deny_unknown_fields)]
 pub struct Holder {
     pub robot: RobotName,

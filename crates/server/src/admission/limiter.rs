@@ -13,7 +13,7 @@ use crate::error::Refusal;
 use crate::settings::Limits;
 
 /// gRPC puts a flag byte and a 32-bit length before each message.
-const PREFIX_BYTES: usize = 5;
+pub const PREFIX_BYTES: usize = 5;
 
 /// Bounds the calls in flight and their bytes, before any message is buffered.
 pub struct AdmissionLimiter {
@@ -22,12 +22,12 @@ pub struct AdmissionLimiter {
     limits: Limits,
 }
 
-/// One call's place, and room for its latest request and reply. Given back when the last clone is dropped.
+/// One call's place, and room for its request and reply. Given back when the last clone is dropped.
 #[derive(Clone)]
 pub struct Ticket(Arc<Places>);
 
 struct Places {
-    _call: Share,
+    call: Arc<Share>,
     request_bytes: Mutex<Share>,
     reply_bytes: Mutex<Share>,
     message_limit: usize,
@@ -50,7 +50,7 @@ impl AdmissionLimiter {
         let [request_bytes, reply_bytes] =
             [(); 2].map(|()| Mutex::new(self.bytes.empty_share(caller.clone())));
         Ok(Ticket(Arc::new(Places {
-            _call: call,
+            call: Arc::new(call),
             request_bytes,
             reply_bytes,
             message_limit: self.limits.message_bytes(),
@@ -59,12 +59,29 @@ impl AdmissionLimiter {
 }
 
 impl Ticket {
+    /// The same place, with room of its own, so that a stream holds none between its messages.
+    pub fn for_one_message(&self) -> Self {
+        let Places { call, request_bytes, message_limit, .. } = &*self.0;
+        let [request_bytes, reply_bytes] = [(); 2].map(|()| Mutex::new(request_bytes.lock().sibling()));
+        Self(Arc::new(Places {
+            call: call.clone(),
+            request_bytes,
+            reply_bytes,
+            message_limit: *message_limit,
+        }))
+    }
+
+    /// Keeps the ticket for as long as the transport keeps these bytes, as it does for a client that is not reading.
+    pub fn attach_to(self, bytes: Bytes) -> Bytes {
+        Bytes::from_owner(Charged { bytes, _ticket: self })
+    }
+
     /// A small request can ask for a large reply, and then not read it.
     pub fn make_room_for_reply(&self, bytes: usize) -> Result<(), Refusal> {
         self.0.reply_bytes.lock().resize(bytes).then_some(()).ok_or(Refusal::Busy("bytes"))
     }
 
-    fn make_room(&self, message_bytes: usize) -> Result<(), Refusal> {
+    pub fn make_room(&self, message_bytes: usize) -> Result<(), Refusal> {
         let limit = self.0.message_limit;
         if message_bytes > limit {
             let problem =
@@ -75,18 +92,38 @@ impl Ticket {
     }
 }
 
-/// A request's body, which charges each message to its [`Ticket`] as soon as its length is known.
+struct Charged {
+    bytes: Bytes,
+    _ticket: Ticket,
+}
+
+impl AsRef<[u8]> for Charged {
+    fn as_ref(&self) -> &[u8] {
+        &self.bytes
+    }
+}
+
+/// A body for tonic to read. Its buffer never shrinks, so the largest message is charged to the [`Ticket`],
+/// as soon as its length is known.
 pub struct MeteredBody {
     body: Body,
     ticket: Ticket,
     on_refusal: Box<dyn Fn(Refusal) -> Status + Send>,
     prefix: Vec<u8>,
     unread_bytes: usize,
+    largest_bytes: usize,
 }
 
 impl MeteredBody {
     pub fn new(body: Body, ticket: Ticket, on_refusal: impl Fn(Refusal) -> Status + Send + 'static) -> Self {
-        Self { body, ticket, on_refusal: Box::new(on_refusal), prefix: Vec::new(), unread_bytes: 0 }
+        Self {
+            body,
+            ticket,
+            on_refusal: Box::new(on_refusal),
+            prefix: Vec::new(),
+            unread_bytes: 0,
+            largest_bytes: 0,
+        }
     }
 
     fn meter(&mut self, mut data: &[u8]) -> Result<(), Refusal> {
@@ -99,7 +136,8 @@ impl MeteredBody {
             let [_, a, b, c, d] = self.prefix[..] else { return Ok(()) };
             self.prefix.clear();
             self.unread_bytes = u32::from_be_bytes([a, b, c, d]) as usize;
-            self.ticket.make_room(self.unread_bytes)?;
+            self.largest_bytes = self.largest_bytes.max(self.unread_bytes);
+            self.ticket.make_room(self.largest_bytes)?;
             data = rest;
         }
     }

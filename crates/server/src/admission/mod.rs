@@ -4,5 +4,5 @@ mod limiter;
 mod scheduler;
 mod shares;
 
-pub use limiter::{AdmissionLimiter, MeteredBody, Ticket};
+pub use limiter::{AdmissionLimiter, MeteredBody, PREFIX_BYTES, Ticket};
 pub use scheduler::{FairScheduler, Turn};

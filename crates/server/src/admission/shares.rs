@@ -33,6 +33,11 @@ impl Shares {
 }
 
 impl Share {
+    /// Another of the same caller's, empty.
+    pub fn sibling(&self) -> Self {
+        self.shares.empty_share(self.caller.clone())
+    }
+
     /// False, and nothing changes, if that is more than the caller may have.
     pub fn resize(&mut self, amount: usize) -> bool {
         let mut ledger = self.shares.0.lock();

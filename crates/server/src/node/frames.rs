@@ -54,10 +54,12 @@ impl Node {
         let learning = if barred.is_some() { Learning::Never } else { asked.learning };
         let named = Some(&named[..]).filter(|named| !named.is_empty());
         let options = Options { method, learning, k: asked.k, named, last_voters: &last_voters };
-        let perception =
-            self.engine.perceive(&observation, &self.store.snapshot(&name), &options, &mut |stage| {
-                clock.stage(stage)
-            });
+        let perception = self.engine.perceive(
+            &observation,
+            &self.store.snapshot_with_pending(&name),
+            &options,
+            &mut |stage| clock.stage(stage),
+        );
         state.lock().integrate(&echo.frame_name, &perception);
 
         let grid = asked.grid.map(|spec| observation.cost_grid(&perception.confidence, &spec));
@@ -76,7 +78,7 @@ impl Node {
         let lesson = self.take_lesson(&name, robot.clone(), barred.map_or(Ok(update), Err));
         clock.lap(|timings| &mut timings.store_ms);
 
-        self.usage.record(&name, &self.store.snapshot(&name), &voters);
+        self.usage.record(&name, &self.store.snapshot_with_pending(&name), &voters);
         self.metrics.answered(&clock.timings, lesson.result());
         reply.summary += &format!("; {}; {:.1} ms", lesson.reason, clock.timings.total_ms);
         (reply.lesson, reply.timings) = (Some(lesson), Some(clock.timings));
@@ -106,7 +108,7 @@ impl Node {
         request: &ScoreModelsRequest,
         mut turn: Turn,
     ) -> Result<ScoreModelsResponse, Refusal> {
-        let memory = self.store.snapshot(&call.memory(&request.memory, Right::Read)?);
+        let memory = self.store.snapshot_with_pending(&call.memory(&request.memory, Right::Read)?);
         let method = wire::method(self.engine.methods(), request.method, request.path_distance)?;
         let (frame, cpu) = self.decode(&request.frame, &mut turn)?;
         let limit = if request.limit == 0 { self.settings.k } else { request.limit as usize };
@@ -146,7 +148,8 @@ impl Node {
                 format!("expected at most {MAX_K}, but found {}", ids.len()),
             ));
         }
-        let find = |id: ModelId| match self.stored(memory, id)?.known.clone() {
+        let held = self.store.snapshot_with_pending(memory);
+        let find = |id: ModelId| match held.get(id).cloned().ok_or_else(|| self.missing(memory, id))? {
             known if known.space == *space => Ok(known),
             known => Err(Refusal::invalid(
                 "model_ids",

@@ -1,6 +1,6 @@
 //! Whether a frame may teach, and keeping what it taught.
 
-use std::time::{SystemTime, UNIX_EPOCH};
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use farfield_proto::Lesson;
 use farfield_proto::lesson::Result as LessonResult;
@@ -32,7 +32,7 @@ impl Node {
         update: Result<MemoryUpdate, Refusal>,
     ) -> Lesson {
         let lesson = update.and_then(|update| match update {
-            MemoryUpdate::Learned(learned) => self.keep(memory, robot, &learned),
+            MemoryUpdate::Learned(learned) => self.keep_without_stalling(memory, robot, &learned),
             MemoryUpdate::Deleted(id) => Err(Refusal::ModelDeleted { memory: memory.clone(), id }),
             MemoryUpdate::NotNeeded => {
                 Ok(not_learned(LessonResult::NotNeeded, "the memory explains this frame"))
@@ -50,15 +50,35 @@ impl Node {
         robot: Option<RobotName>,
         learned: &Learned,
     ) -> Result<Lesson, Refusal> {
-        let taught_at_unix_ms =
-            SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |since| since.as_millis() as i64);
-        let (result, verb) = match self.store.teach(memory, learned, Teacher { robot, taught_at_unix_ms })? {
-            Taught::Stored => (LessonResult::Learned, "learned"),
-            Taught::AlreadyKnown => (LessonResult::AlreadyKnown, "already knew"),
-        };
-        let model_id = learned.known.id.to_string();
-        Ok(Lesson { result: result.into(), reason: format!("{verb} model {model_id}"), model_id })
+        Ok(learned_lesson(learned, Some(self.store.teach(memory, learned, teacher(robot))?)))
     }
+
+    fn keep_without_stalling(
+        &self,
+        memory: &MemoryName,
+        robot: Option<RobotName>,
+        learned: &Learned,
+    ) -> Result<Lesson, Refusal> {
+        let write = self.store.teach_in_background(memory, learned, teacher(robot))?;
+        let taught = write.wait(Duration::from_millis(self.settings.limits.store_wait_ms)).transpose()?;
+        Ok(learned_lesson(learned, taught))
+    }
+}
+
+fn teacher(robot: Option<RobotName>) -> Teacher {
+    let since_epoch = SystemTime::now().duration_since(UNIX_EPOCH);
+    Teacher { robot, taught_at_unix_ms: since_epoch.map_or(0, |since| since.as_millis() as i64) }
+}
+
+/// `taught` is `None` while the disk has yet to answer.
+fn learned_lesson(learned: &Learned, taught: Option<Taught>) -> Lesson {
+    let (result, verb) = match taught {
+        Some(Taught::Stored) => (LessonResult::Learned, "learned"),
+        Some(Taught::AlreadyKnown) => (LessonResult::AlreadyKnown, "already knew"),
+        None => (LessonResult::Storing, "still storing"),
+    };
+    let model_id = learned.known.id.to_string();
+    Lesson { result: result.into(), reason: format!("{verb} model {model_id}"), model_id }
 }
 
 fn not_learned(result: LessonResult, why: impl std::fmt::Display) -> Lesson {

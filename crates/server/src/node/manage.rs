@@ -1,17 +1,16 @@
-//! Looking after memories, and reporting on the node.
+//! Looking after memories.
 
 use std::sync::Arc;
 
-use farfield_files::codec;
 use farfield_proto::*;
 use farfield_store::{Filter, MemoryName, Scope, StoredModel};
 use farfield_terrain::ModelId;
+use tokio::sync::watch;
 
 use super::Node;
 use crate::access::Right;
 use crate::call::Call;
 use crate::error::Refusal;
-use crate::settings::MAX_K;
 use crate::wire;
 
 const DEFAULT_PAGE_SIZE: u32 = 100;
@@ -48,10 +47,14 @@ impl Node {
     }
 
     pub fn stored(&self, memory: &MemoryName, id: ModelId) -> Result<Arc<StoredModel>, Refusal> {
-        self.store.get(memory, id).ok_or_else(|| match self.store.snapshot(memory).is_deleted(id) {
+        self.store.get(memory, id).ok_or_else(|| self.missing(memory, id))
+    }
+
+    pub fn missing(&self, memory: &MemoryName, id: ModelId) -> Refusal {
+        match self.store.snapshot(memory).is_deleted(id) {
             true => Refusal::ModelDeleted { memory: memory.clone(), id },
             false => Refusal::NoSuchModel { memory: memory.clone(), id },
-        })
+        }
     }
 
     pub fn delete_models(
@@ -76,16 +79,37 @@ impl Node {
         Ok(DeleteModelsResponse { model_ids: self.delete(call, &memory, &ids, request.dry_run)? })
     }
 
+    /// Stops, having deleted nothing, once nobody is watching `progress`.
     pub fn prune_models(
         &self,
         call: &Call,
-        request: PruneModelsRequest,
+        request: &PruneModelsRequest,
+        progress: &watch::Sender<PruneModelsProgress>,
     ) -> Result<PruneModelsResponse, Refusal> {
         let memory = call.memory(&request.memory, Right::Admin)?;
         self.require_memory(&memory)?;
-        let snapshot = self.store.snapshot(&memory);
-        let ids = snapshot.redundant();
-        let kept = (snapshot.len() - ids.len()) as u64;
+        let (before, mut covered) = (self.store.snapshot(&memory), Vec::new());
+        let models = before.len() as u64;
+        tracing::info!(memory = memory.as_str(), models, dry_run = request.dry_run, "pruning");
+        for (examined, (id, cover)) in (1..).zip(before.redundancies()) {
+            covered.extend(cover.map(|cover| (id, cover)));
+            let report =
+                PruneModelsProgress { examined, models, redundant: covered.len() as u64, result: None };
+            if progress.send(report).is_err() || self.stopping.is_cancelled() {
+                tracing::info!(memory = memory.as_str(), "the prune was cancelled, and deleted nothing");
+                return Err(if self.stopping.is_cancelled() {
+                    Refusal::Stopping
+                } else {
+                    Refusal::Cancelled
+                });
+            }
+        }
+        // The search may have taken a while, in which rights can be lost and covers deleted.
+        call.caller.require(Right::Admin, Some(&memory))?;
+        let now = self.store.snapshot(&memory);
+        covered.retain(|&(id, cover)| !now.is_deleted(id) && !now.is_deleted(cover));
+        let ids: Vec<_> = covered.into_iter().map(|(id, _)| id).collect();
+        let kept = (now.len() - ids.len()) as u64;
         Ok(PruneModelsResponse { model_ids: self.delete(call, &memory, &ids, request.dry_run)?, kept })
     }
 
@@ -119,64 +143,6 @@ impl Node {
         self.store.set_paused(scope.clone(), request.paused)?;
         tracing::info!("learning {} for {scope}", if request.paused { "paused" } else { "resumed" });
         Ok(SetLearningPausedResponse {})
-    }
-
-    pub fn memories(&self, call: &Call) -> ListMemoriesResponse {
-        let readable = self.store.memories().into_iter().filter(|memory| call.caller.may_read(&memory.name));
-        let info = |memory: farfield_store::MemoryInfo| MemoryInfo {
-            name: memory.name.into(),
-            models: memory.models as u64,
-            deleted_models: memory.deleted as u64,
-            full: memory.models >= self.settings.store.max_models_per_memory,
-            paused: memory.paused,
-        };
-        let robot = |scope| if let Scope::Robot(robot) = scope { Some(robot.into()) } else { None };
-        let paused_robots = self.store.pauses().into_iter().filter_map(robot).collect();
-        ListMemoriesResponse { memories: readable.map(info).collect(), paused_robots }
-    }
-
-    pub fn info(&self) -> GetServerInfoResponse {
-        let (settings, health) = (&self.settings, self.store.health());
-        let problems = [
-            health.disk_full.then(|| farfield_store::StoreError::DiskFull.to_string()),
-            health.write_failure.map(|failure| format!("the last write failed: {failure}")),
-            (health.set_aside_records > 0).then(|| {
-                format!("records set aside, as damaged or of a newer release: {}", health.set_aside_records)
-            }),
-        ];
-        GetServerInfoResponse {
-            version: env!("CARGO_PKG_VERSION").into(),
-            node_id: self.store.node_id().into(),
-            simd: self.simd.into(),
-            workers: self.cpu.cores as u32,
-            default_k: settings.k as u32,
-            problems: problems.into_iter().flatten().collect(),
-            limits: Some(Limits {
-                message_bytes: settings.limits.message_bytes() as u64,
-                image_pixels: codec::MAX_PIXELS,
-                image_side_px: codec::MAX_SIDE_PX,
-                feature_depth: farfield_raster::FeatureImage::MAX_DEPTH as u32,
-                k: MAX_K as u32,
-                cost_grid_cells: farfield_engine::GridSpec::MAX_CELLS as u64,
-                models_per_memory: settings.store.max_models_per_memory as u64,
-                memories: settings.store.max_memories as u64,
-                name_bytes: farfield_store::MAX_NAME_BYTES as u32,
-                calls_in_flight: settings.limits.calls_in_flight as u32,
-                bytes_in_flight: settings.limits.bytes_in_flight() as u64,
-            }),
-        }
-    }
-
-    pub fn fleet_status(&self) -> GetFleetStatusResponse {
-        let Some(status) = self.fleet.as_ref().map(|fleet| fleet.status()) else { return Default::default() };
-        GetFleetStatusResponse {
-            enabled: true,
-            connected: status.connected,
-            lag: status.lag,
-            outbox: status.outbox,
-            set_aside: status.set_aside,
-            last_error: status.last_error.unwrap_or_default(),
-        }
     }
 }
 

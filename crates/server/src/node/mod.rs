@@ -3,6 +3,7 @@
 mod frames;
 mod lessons;
 mod manage;
+mod status;
 
 use std::sync::Arc;
 

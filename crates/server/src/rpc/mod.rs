@@ -1,6 +1,9 @@
 //! The RPCs: each waits for its turn if it computes, and leaves the async threads to do its work.
 
-mod stream;
+mod framing;
+mod mailbox;
+mod prune;
+pub mod stream;
 mod transfer;
 
 use std::sync::Arc;
@@ -8,8 +11,8 @@ use std::time::Instant;
 
 use farfield_proto::model_memory_server::ModelMemory;
 use farfield_proto::*;
-use futures_util::StreamExt;
 use futures_util::stream::BoxStream;
+use futures_util::{StreamExt, TryStreamExt};
 use tonic::{Request, Response, Status, Streaming};
 
 use crate::admission::Turn;
@@ -57,6 +60,7 @@ impl Service {
 impl ModelMemory for Service {
     type ClassifyStreamStream = BoxStream<'static, Result<ClassifyResponse, Status>>;
     type ExportModelsStream = BoxStream<'static, Result<ExportModelsResponse, Status>>;
+    type PruneModelsStreamStream = BoxStream<'static, Result<PruneModelsProgress, Status>>;
 
     async fn train_model(&self, request: Request<TrainModelRequest>) -> Reply<TrainModelResponse> {
         self.compute(request, |request| &request.robot, Node::train).await
@@ -75,10 +79,9 @@ impl ModelMemory for Service {
 
     async fn classify_stream(
         &self,
-        request: Request<Streaming<ClassifyRequest>>,
+        _: Request<Streaming<ClassifyRequest>>,
     ) -> Reply<Self::ClassifyStreamStream> {
-        let (call, frames) = open(request)?;
-        Ok(Response::new(stream::replies(self.0.clone(), call, frames).boxed()))
+        self.reply(Err(Refusal::Internal(format!("{} has a route of its own", stream::PATH))))
     }
 
     async fn list_models(&self, request: Request<ListModelsRequest>) -> Reply<ListModelsResponse> {
@@ -90,11 +93,11 @@ impl ModelMemory for Service {
     }
 
     async fn list_memories(&self, request: Request<ListMemoriesRequest>) -> Reply<ListMemoriesResponse> {
-        self.manage(request, |node, call, _| Ok(node.memories(call))).await
+        self.manage(request, |node, call, _| Ok(node.list_memories(call))).await
     }
 
     async fn get_server_info(&self, request: Request<GetServerInfoRequest>) -> Reply<GetServerInfoResponse> {
-        self.manage(request, |node, _, _| Ok(node.info())).await
+        self.manage(request, |node, call, _| Ok(node.info(call))).await
     }
 
     async fn get_fleet_status(
@@ -109,8 +112,19 @@ impl ModelMemory for Service {
     }
 
     async fn prune_models(&self, request: Request<PruneModelsRequest>) -> Reply<PruneModelsResponse> {
-        // It takes no turn: on one core, that would stop the robot's frames for seconds.
-        self.manage(request, Node::prune_models).await
+        let (call, request) = open(request)?;
+        let reports = prune::run(self.0.clone(), call, request);
+        let last = reports.try_fold(None, async |_, report| Ok(report.result)).await;
+        self.reply(last.map(Option::unwrap_or_default))
+    }
+
+    async fn prune_models_stream(
+        &self,
+        request: Request<PruneModelsRequest>,
+    ) -> Reply<Self::PruneModelsStreamStream> {
+        let ((call, request), node) = (open(request)?, self.0.clone());
+        let reports = prune::run(node.clone(), call, request);
+        Ok(Response::new(reports.map_err(move |refusal| node.refuse(refusal)).boxed()))
     }
 
     async fn set_learning_paused(

@@ -40,5 +40,5 @@ pub fn describe(node: &Node, call: &Call) -> Result<Vec<Value>, Refusal> {
         let rows: Vec<_> = models.iter().take(MODELS_SHOWN).map(|model| row(model)).collect();
         Ok(json!({"info": info, "frames": votes.frames, "teachers": teachers, "models": rows}))
     };
-    node.memories(call).memories.into_iter().map(describe_one).collect()
+    node.memories(call).into_iter().map(describe_one).collect()
 }

@@ -60,7 +60,7 @@ async fn guard(mut response: Response) -> Response {
 async fn robots(State(node): Shared, Extension(call): Extension<Call>) -> Result<Json<Value>, Refusal> {
     node.off_thread(&call, |node, call| {
         let robots = node.live.watch(|memory| call.caller.may_read(memory));
-        Ok(Json(json!({"node": node.info(), "fleet": node.fleet_status(), "robots": robots})))
+        Ok(Json(json!({"node": node.info(call), "fleet": node.fleet_status(), "robots": robots})))
     })
     .await
 }
@@ -100,11 +100,9 @@ async fn picture(
 
 async fn metrics(State(node): Shared, Extension(call): Extension<Call>) -> Result<String, Refusal> {
     node.off_thread(&call, |node, call| {
-        let text = node.metrics.render(
-            &node.memories(call).memories,
-            &node.fleet_status(),
-            node.info().problems.len(),
-        );
+        let health = node.store.health();
+        let problems = node.problems(call, &health).len();
+        let text = node.metrics.render(&node.memories(call), &node.fleet_status(), &health, problems);
         text.map_err(|error| Refusal::Internal(error.to_string()))
     })
     .await

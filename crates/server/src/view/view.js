@@ -6,6 +6,7 @@ const MEMORIES_EVERY_MS = 2000;
 const STALE_AFTER_S = 3;
 const LESSONS = {
   RESULT_LEARNED: ["Learned", "good"],
+  RESULT_STORING: ["Storing", "warn"],
   RESULT_ALREADY_KNOWN: ["Already known", ""],
   RESULT_NOT_NEEDED: ["Nothing new", ""],
   RESULT_NOT_ASKED: ["Not learning", ""],

@@ -98,4 +98,10 @@ impl crate::Model for Model {
         self.score(other.classes(), params) >= params.explained_score
             && other.classes().are_known_to([self.classes()].into_iter(), params)
     }
+
+    fn squared_distance(&self, other: &Self) -> f32 {
+        let obstacles = self.obstacle.as_ref().zip(other.obstacle.as_ref());
+        let obstacles_apart = obstacles.map_or(0.0, |(own, theirs)| own.whole.distance(&theirs.whole));
+        self.ground.whole.distance(&other.ground.whole) + Params::TUNED.obstacle_share * obstacles_apart
+    }
 }

@@ -38,26 +38,46 @@ pub(super) fn answers_alike(model: &Model, other: &Model) -> bool {
     })
 }
 
-fn colour_scale(own: &ColourProjection, theirs: &ColourProjection) -> Option<f32> {
-    let dot = |a: &ColourProjection, b: &ColourProjection| {
-        let pairs = a.weights.as_flattened().iter().zip(b.weights.as_flattened());
-        pairs.map(|(&a, &b)| i32::from(a) * i32::from(b)).sum::<i32>() as f32
+/// How far the planes are from parallel, plus how much the histograms differ. Each part is 0 to about 1.
+pub(super) fn squared_distance(model: &Model, other: &Model) -> f32 {
+    let planes = match (&model.plane, &other.plane) {
+        (Projection::Colour(own), Projection::Colour(theirs)) => {
+            1.0 - dot(own, theirs) / (dot(own, own) * dot(theirs, theirs)).sqrt().max(1.0)
+        }
+        (Projection::Features(own), Projection::Features(theirs)) => weight_change(own, theirs).powi(2),
+        _ => 1.0,
     };
+    let densities = model.densities.as_flattened().iter().zip(other.densities.as_flattened());
+    let histograms: u32 = densities.map(|(a, b)| u32::from(a.abs_diff(*b)).pow(2)).sum();
+    planes + histograms as f32 / (255 * 255 * size_of::<[Table; 2]>()) as f32
+}
+
+fn dot(a: &ColourProjection, b: &ColourProjection) -> f32 {
+    let pairs = a.weights.as_flattened().iter().zip(b.weights.as_flattened());
+    pairs.map(|(&a, &b)| i32::from(a) * i32::from(b)).sum::<i32>() as f32
+}
+
+fn colour_scale(own: &ColourProjection, theirs: &ColourProjection) -> Option<f32> {
     let (shared, own_square) = (dot(own, theirs), dot(own, own));
     let parallel = shared > MIN_COSINE * (own_square * dot(theirs, theirs)).sqrt();
     parallel.then(|| shared / own_square * f32::from(theirs.gain) / f32::from(own.gain))
 }
 
 /// Weight by weight, since features may differ in unit and a cosine would see only the smallest.
+fn weight_change(own: &FeatureProjection, theirs: &FeatureProjection) -> f32 {
+    let change = |(a, b): (f64, f64)| (a - b).abs() / (a.abs() + b.abs()).max(f64::MIN_POSITIVE);
+    (weights(own).zip(weights(theirs)).map(change).sum::<f64>() / own.terms.len() as f64) as f32
+}
+
+fn weights(plane: &FeatureProjection) -> impl Iterator<Item = f64> {
+    plane.terms.iter().map(|term| f64::from(term.weight) * f64::from(plane.gain))
+}
+
 fn align_features(own: &FeatureProjection, theirs: &FeatureProjection) -> Option<Alignment> {
-    let (own_gain, their_gain) = (f64::from(own.gain), f64::from(theirs.gain));
-    let (mut change, mut shift) = (0.0, f64::from(theirs.offset - own.offset));
-    for (a, b) in own.terms.iter().zip(&theirs.terms) {
-        let (own_weight, their_weight) = (f64::from(a.weight) * own_gain, f64::from(b.weight) * their_gain);
-        change += (own_weight - their_weight).abs()
-            / (own_weight.abs() + their_weight.abs()).max(f64::MIN_POSITIVE);
-        shift += their_weight * (f64::from(a.centre) - f64::from(b.centre));
-    }
-    let parallel = change <= f64::from(MAX_WEIGHT_CHANGE) * own.terms.len() as f64;
-    parallel.then_some(Alignment { scale: 1.0, shift: shift as f32 })
+    (weight_change(own, theirs) <= MAX_WEIGHT_CHANGE).then(|| {
+        let moves =
+            own.terms.iter().zip(&theirs.terms).map(|(a, b)| f64::from(a.centre) - f64::from(b.centre));
+        let moved: f64 = weights(theirs).zip(moves).map(|(weight, moved)| weight * moved).sum();
+        Alignment { scale: 1.0, shift: (f64::from(theirs.offset - own.offset) + moved) as f32 }
+    })
 }

@@ -102,4 +102,8 @@ impl crate::Model for Model {
     fn covers(&self, other: &Self) -> bool {
         super::cover::answers_alike(other, self)
     }
+
+    fn squared_distance(&self, other: &Self) -> f32 {
+        super::cover::squared_distance(self, other)
+    }
 }

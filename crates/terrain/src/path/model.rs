@@ -105,15 +105,17 @@ impl crate::Model for Model {
 
     /// Each must take the other's landmarks for path, so that a loose model never replaces a tight one.
     fn covers(&self, other: &Self) -> bool {
-        let apart =
-            self.mean.iter().zip(&other.mean).map(|(a, b)| ((a - b) * self.gain).powi(2)).sum::<f32>();
         let accepts = |model: &Self, landmarks: &Block| {
             let distances = Workspace::default().distances(Cpu::best().level, model, landmarks);
             distances.iter().all(|&distance| distance <= model.threshold)
         };
         // Means further apart than the patch is wide settle it without a projection.
-        apart <= self.mean.len() as f32
+        self.squared_distance(other) <= self.mean.len() as f32
             && accepts(self, &other.landmarks())
             && accepts(other, &self.landmarks())
+    }
+
+    fn squared_distance(&self, other: &Self) -> f32 {
+        self.mean.iter().zip(&other.mean).map(|(a, b)| ((a - b) * self.gain).powi(2)).sum()
     }
 }

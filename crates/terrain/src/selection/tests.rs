@@ -15,6 +15,10 @@ impl crate::Model for Marked {
     fn covers(&self, _: &Self) -> bool {
         false
     }
+
+    fn squared_distance(&self, _: &Self) -> f32 {
+        0.0
+    }
 }
 
 struct ByMark;

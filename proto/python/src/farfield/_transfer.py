@@ -1,8 +1,8 @@
-"""Exported memories, streamed to and from files."""
+"""The long calls on a whole memory: export, import and prune."""
 
 import os
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import BinaryIO
 
@@ -49,6 +49,26 @@ def upload(
     with path.open("rb") as file:
         call = method.future(_pieces(head, file), timeout_s, connection.endpoint.metadata)
         return pb.ImportModelsResponse.FromString(cancellable(call).result())
+
+
+def prune(
+    connection: Connection,
+    request: pb.PruneModelsRequest,
+    on_progress: Callable[[pb.PruneModelsProgress], object],
+    timeout_s: float,
+) -> pb.PruneModelsResponse:
+    """One attempt. An exception, such as Ctrl-C's, cancels it."""
+    method: grpc.UnaryStreamMultiCallable[bytes, bytes]
+    method = connection.channel.unary_stream(SERVICE + "PruneModelsStream")
+    call = method(request.SerializeToString(), timeout_s, connection.endpoint.metadata)
+    report = pb.PruneModelsProgress()
+    try:
+        for message in cancellable(call):
+            report = pb.PruneModelsProgress.FromString(message)
+            on_progress(report)
+    finally:
+        call.cancel()
+    return report.result
 
 
 def _pieces(head: pb.ImportModelsRequest, file: BinaryIO) -> Iterator[bytes]:

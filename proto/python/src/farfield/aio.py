@@ -96,6 +96,7 @@ class AsyncClient:
     get_fleet_status = _awaitable(Client.get_fleet_status)
     delete_models = _awaitable(Client.delete_models)
     prune_models = _awaitable(Client.prune_models)
+    prune_models_stream = _awaitable(Client.prune_models_stream)
     set_learning_paused = _awaitable(Client.set_learning_paused)
     export_models = _awaitable(Client.export_models)
     import_models = _awaitable(Client.import_models)

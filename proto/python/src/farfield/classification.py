@@ -59,8 +59,13 @@ class Classification:
 
     @property
     def learned(self) -> bool:
-        """Whether this frame added a model to the memory."""
+        """Whether this frame added a model to the memory, and it is on disk."""
         return self.lesson.result == classify_pb2.Lesson.RESULT_LEARNED
+
+    @property
+    def storing(self) -> bool:
+        """Whether this frame taught a model that a slow disk has yet to store."""
+        return self.lesson.result == classify_pb2.Lesson.RESULT_STORING
 
     @cached_property
     def ground(self) -> NDArray[np.float32]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Generator, Iterable, Sequence
+from collections.abc import Callable, Generator, Iterable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -146,6 +146,18 @@ class Client:
         """Deletes the models that another one makes redundant."""
         request = manage_pb2.PruneModelsRequest(memory=memory, dry_run=dry_run)
         return self._unary("PruneModels", request, manage_pb2.PruneModelsResponse)
+
+    def prune_models_stream(
+        self,
+        on_progress: Callable[[manage_pb2.PruneModelsProgress], object],
+        *,
+        memory: str = "",
+        dry_run: bool = False,
+    ) -> manage_pb2.PruneModelsResponse:
+        """`prune_models` for a large memory: it reports progress, and may outlast `timeout_s`."""
+        request = manage_pb2.PruneModelsRequest(memory=memory, dry_run=dry_run)
+        prune = partial(_transfer.prune, self._connection, request, on_progress)
+        return self._connection.retry(lambda _: prune(TRANSFER_TIMEOUT_S))
 
     def set_learning_paused(self, paused: bool, *, memory: str = "", robot: str = "") -> None:
         """Stops or resumes learning for a memory or else a robot, on every node."""

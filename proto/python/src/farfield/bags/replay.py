@@ -65,7 +65,7 @@ def replay(
                 tally.refusals[str(reason)] += 1
                 continue
             tally.answered += 1
-            tally.learned += answer.learned
+            tally.learned += answer.learned or answer.storing
             for topic, message in messages.from_answer(answer).items():
                 if topic in outputs:
                     data = TYPES.serialize_cdr(message, OUTPUTS[topic])
