@@ -70,6 +70,7 @@ pub async fn run(args: Args, out: Output) -> anyhow::Result<()> {
             resolution_m: args.grid_resolution.unwrap_or_default(),
             length_m: args.grid_length.unwrap_or_default(),
             width_m: args.grid_width.unwrap_or_default(),
+            ..proto::CostGridSpec::default()
         }),
         ..proto::ClassifyRequest::default()
     };

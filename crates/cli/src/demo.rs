@@ -17,7 +17,13 @@ use crate::simulated::{self, Sensor};
 
 const WIDTH: usize = 640;
 const HEIGHT: usize = 400;
-const GRID: proto::CostGridSpec = proto::CostGridSpec { resolution_m: 0.25, length_m: 50.0, width_m: 40.0 };
+const GRID: proto::CostGridSpec = proto::CostGridSpec {
+    resolution_m: 0.25,
+    length_m: 50.0,
+    width_m: 40.0,
+    origin_x_m: None,
+    origin_y_m: None,
+};
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -32,7 +32,7 @@ fn main() {
                 let time = best_of(|| {
                     let observation = engine.observe(&frame, cpu);
                     assert!(observation.near.plane.is_some());
-                    black_box(observation.cost_grid(&confidence, &GridSpec::default()));
+                    black_box(observation.evidence(&confidence).cost_grid(&GridSpec::default()));
                 });
                 let (ms, rate) =
                     (time.as_secs_f64() * 1e3, (width * height) as f64 / time.as_secs_f64() / 1e6);

@@ -85,7 +85,7 @@ impl Engine {
         appearance: Appearance<'a>,
         sensors: Sensors<'a>,
     ) -> Result<Frame<'a>, FrameError> {
-        Frame::new(appearance, sensors, self.settings.geometry.thresholds)
+        Frame::new(appearance, sensors, &self.settings.geometry)
     }
 
     /// Labels the near field, and decides whether the frame may teach.
@@ -93,7 +93,8 @@ impl Engine {
         let appearance = frame.appearance();
         let near = segment_ground(appearance, frame.sensors(), &self.settings.geometry, cpu);
         let unteachable = blank::reason(appearance).or_else(|| near.fault.clone().map(Unteachable));
-        Observation { appearance, near, unteachable, cpu }
+        let mounting = frame.sensors().camera.and_then(|camera| camera.mounting).unwrap_or_default();
+        Observation::new(appearance, near, unteachable, mounting.quarter_turns(), cpu)
     }
 
     /// Chooses the voters, learns if need be, classifies every pixel, and lets measurement overrule that.
@@ -104,7 +105,7 @@ impl Engine {
         options: &Options,
         on_stage: &mut dyn FnMut(Stage),
     ) -> Perception {
-        let Observation { appearance, near, unteachable, cpu } = observation;
+        let Observation { appearance, near, unteachable, cpu, .. } = observation;
         let method = options.method.space(appearance).method;
         let k =
             options.k.unwrap_or(if method == MethodName::Path { path::DEFAULT_K } else { self.settings.k });
@@ -113,8 +114,10 @@ impl Engine {
         let learning = if unteachable.is_some() { Learning::Never } else { options.learning };
 
         let job = Job { memory, selection, learning, cpu: *cpu };
-        let Outcome { mut confidence, voters, update } =
+        let Outcome { confidence, voters, update } =
             options.method.classify(&observation.scene(), job, on_stage);
+
+        let mut confidence = observation.turned_back(confidence);
 
         // The published methods stay as published: they answer from appearance alone.
         if method == MethodName::Adaptive {

@@ -1,5 +1,5 @@
 use farfield_check::Invalid;
-use farfield_geometry::{Range, Sensors, Thresholds};
+use farfield_geometry::{Params, Range, Sensors};
 use farfield_raster::Appearance;
 
 /// A frame whose parts agree with each other, wherever they were read from.
@@ -18,19 +18,23 @@ pub enum FrameError {
     Ignore(String),
     #[error("{0}")]
     Range(String),
-    #[error("expected intrinsics with depth or stereo, but found none")]
+    #[error("expected intrinsics with depth, stereo or points, but found none")]
     NoCamera,
     #[error(transparent)]
     Camera(Invalid),
     #[error(transparent)]
     Thresholds(Invalid),
+    #[error(transparent)]
+    Points(Invalid),
+    #[error(transparent)]
+    Footprint(Invalid),
 }
 
 impl<'a> Frame<'a> {
     pub(crate) fn new(
         appearance: Appearance<'a>,
         mut sensors: Sensors<'a>,
-        defaults: Thresholds,
+        defaults: &Params,
     ) -> Result<Self, FrameError> {
         if let Some(labels) = &sensors.labels {
             appearance.require_covered_by(labels.size()).map_err(FrameError::Labels)?;
@@ -42,11 +46,15 @@ impl<'a> Frame<'a> {
             range.require_match(&appearance).map_err(FrameError::Range)?;
             sensors.camera.ok_or(FrameError::NoCamera)?;
         }
-        let needs_baseline = sensors.range.as_ref().is_some_and(|range| !matches!(range, Range::Depth(_)));
+        let needs_baseline = sensors.range.as_ref().is_some_and(Range::needs_baseline);
         let camera =
             sensors.camera.map(|camera| camera.checked(sensors.label_size(&appearance), needs_baseline));
         sensors.camera = camera.transpose().map_err(FrameError::Camera)?;
-        sensors.thresholds.over(defaults).check().map_err(FrameError::Thresholds)?;
+        sensors.thresholds.over(defaults.thresholds).check().map_err(FrameError::Thresholds)?;
+        sensors.footprint(defaults).check().map_err(FrameError::Footprint)?;
+        if let Some(Range::Points(cloud)) = &sensors.range {
+            cloud.check().map_err(FrameError::Points)?;
+        }
         Ok(Self { appearance, sensors })
     }
 

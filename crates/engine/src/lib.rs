@@ -17,18 +17,21 @@
 //! let perception = engine.perceive(&observation, &memory, &options, &mut |_stage| ());
 //! robot.integrate("front", &perception);
 //!
-//! assert_eq!(observation.cost_grid(&perception.confidence, &GridSpec::default()).at(5.0, 0.0), Some(0));
+//! assert_eq!(observation.evidence(&perception.confidence).cost_grid(&GridSpec::default()).at(5.0, 0.0), Some(0));
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
 mod blank;
 mod engine;
+mod evidence;
+mod far_field;
 mod frame;
 mod grid;
 mod observation;
 mod robot;
 
 pub use engine::{Engine, Options, Perception, Settings};
+pub use evidence::Evidence;
 pub use frame::{Frame, FrameError};
 pub use grid::{CostGrid, GridSpec};
 pub use observation::Observation;

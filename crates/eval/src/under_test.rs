@@ -203,7 +203,11 @@ impl MethodUnderTest {
                 (*sum / *count).max(0.0)
             });
         }
-        paper.evaluate_weighted(&paper.prepare(&scene, Cpu::best()), &voters, Some(&priors))
+        observed.observation.turned_back(paper.evaluate_weighted(
+            &paper.prepare(&scene, Cpu::best()),
+            &voters,
+            Some(&priors),
+        ))
     }
 }
 

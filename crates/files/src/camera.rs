@@ -34,6 +34,7 @@ impl CameraFile {
             baseline_m: self.baseline_m.unwrap_or(0.0),
             near_range_m: self.near_range_m.filter(|&range| range != 0.0),
             mounting: self.mounting,
+            distortion: None,
             calibrated_px: Some((side(self.width_px), side(self.height_px))).filter(|&size| size != (0, 0)),
         }
     }

@@ -19,6 +19,9 @@ impl Camera {
         if needs_baseline {
             within("baseline_m", self.baseline_m, 0.001..=10.0)?;
         }
+        if let Some(distortion) = self.distortion {
+            distortion.check(needs_baseline)?;
+        }
         self.near_range_m.map_or(Ok(()), |range| within("near_range_m", range, 0.1..=1e3))?;
         self.mounting.map_or(Ok(()), check_mounting).map_err(|fault| fault.under("mounting"))?;
         if self.calibrated_px.is_none() {

@@ -19,34 +19,50 @@
 //! ```
 
 pub mod kind;
+pub mod polar;
 
 mod calibration;
 mod camera;
+mod cloud;
 mod depth;
-mod ground;
+mod drops;
 mod jpeg;
 mod labels;
+mod lens;
 mod near_field;
 mod params;
-mod ramp;
+mod placed;
+mod plane;
+mod pooling;
+mod pose;
 mod ransac;
+mod relief;
 mod sampled_points;
+mod scan;
+mod segmentation;
 mod sensors;
+mod site;
+mod source;
 mod specks;
 mod stereo;
+mod surface;
 
-pub use camera::{Camera, Mounting, Pinhole};
-pub use depth::Depth;
+pub use camera::{Camera, Mounting};
+pub use cloud::PointCloud;
 use farfield_parallel::Cpu;
 use farfield_raster::{Appearance, Raster, UNKNOWN};
-pub use ground::{Ground, Place, Plane};
-pub use near_field::{Measured, NearField, Projection};
-pub use params::{OwnThresholds, Params, Thresholds};
-use ransac::NoPlane;
-use sampled_points::SampledPoints;
+pub use lens::{Distortion, DistortionModel, Lens};
+pub use near_field::{NearField, Projection};
+pub use params::{Footprint, OwnThresholds, Params, Thresholds};
+pub use plane::Plane;
+pub use pose::Pose;
+pub use relief::{Mark, Relief, cost};
+use segmentation::{Segmentation, Setting};
 pub use sensors::{Range, Readings, Samples, Sensors};
+pub use site::{Incline, Site};
+use source::Source;
 
-/// Labels the near field from whatever the robot sent, and decides whether the frame may teach.
+/// Labels the near field from whatever the robot sent, and says if that must teach nothing.
 pub fn segment_ground<'a>(
     appearance: &Appearance,
     sensors: &'a Sensors,
@@ -54,47 +70,83 @@ pub fn segment_ground<'a>(
     cpu: Cpu,
 ) -> NearField<'a> {
     let size = sensors.label_size(appearance);
-    let thresholds = sensors.thresholds.over(params.thresholds);
-    let unmeasured = |fault| NearField::unmeasured(sensors, size, thresholds, fault, cpu);
-    let (Some(range), Some(camera)) = (&sensors.range, &sensors.camera) else {
-        return unmeasured(specks::too_few(sensors.labels.as_ref()));
+    let lens = sensors.camera.map(|camera| Lens::new(&camera, size));
+    let setting = lens.as_ref().map(|lens| Setting {
+        mounting: sensors.camera.and_then(|camera| camera.mounting).unwrap_or_default(),
+        pose: sensors.pose.as_ref(),
+        thresholds: sensors.thresholds.over(params.thresholds),
+        params,
+        lens,
+    });
+    let ignore = sensors.ignore.as_ref().map(Raster::borrowed);
+    let own_labels = || {
+        let mut labels = sensors.labels.as_ref()?.borrowed().resized_on(cpu, size);
+        ignore.iter().for_each(|mask| labels.erase(mask, UNKNOWN, cpu));
+        Some(labels)
     };
-    Depth::of(range, appearance, sensors.ignore.as_ref(), camera, params, cpu)
-        .and_then(|depth| measure(depth, sensors, camera, params, size, cpu))
-        .unwrap_or_else(|fault| unmeasured(Some(fault)))
+    let near = match sensors.range.as_ref().zip(setting.as_ref()) {
+        Some((range, setting)) => measure(appearance, sensors, range, setting, cpu).unwrap_or_else(|fault| {
+            let labels = own_labels().or_else(|| Some(Raster::filled(size.0, size.1, UNKNOWN)));
+            NearField { kinds: labels.clone(), labels, fault: Some(fault), ..NearField::default() }
+        }),
+        None => NearField {
+            labels: own_labels(),
+            fault: specks::too_few(sensors.labels.as_ref()),
+            projection: setting.as_ref().and_then(projection_by_mounting),
+            ..NearField::default()
+        },
+    };
+    NearField { ignore, ..near }
 }
 
+/// The error says why the readings are of no use.
 fn measure<'a>(
-    depth: Depth<'a>,
-    sensors: &'a Sensors,
-    camera: &Camera,
-    params: &Params,
-    size: (usize, usize),
+    appearance: &Appearance,
+    sensors: &Sensors,
+    range: &Range,
+    setting: &Setting,
     cpu: Cpu,
 ) -> Result<NearField<'a>, String> {
-    let thresholds = sensors.thresholds.over(params.thresholds);
-    let mounting = camera.mounting.unwrap_or_default();
-    let sampled = SampledPoints::of(&depth, sensors.ignore.as_ref(), cpu);
-    let (ground, mut kinds, fault) = match ransac::floor(&sampled, &mounting, &thresholds, cpu) {
-        Ok(plane) => {
-            let level = Ground::new(plane, &mounting);
-            let ground = Ground { ramp: ramp::find(&sampled, &level, &thresholds, params, cpu), ..level };
-            let mut kinds = Raster::filled(depth.pinhole.size.0, depth.pinhole.size.1, UNKNOWN);
-            labels::by_height(&mut kinds, &depth, &ground, &thresholds, cpu);
-            (ground, kinds, None)
-        }
-        Err(NoPlane::Blocked(reason)) => {
-            let assumed = Ground::new(mounting.plane().unwrap_or(Plane::LEVEL), &mounting);
-            (assumed, labels::all_raised(&depth), Some(reason))
-        }
-        Err(NoPlane::Unusable(reason)) => return Err(reason),
-    };
-    // Before specks are judged, or a fringe that the mask missed would pass as part of the robot.
-    if let Some(ignore) = &sensors.ignore {
-        kinds.erase(ignore, UNKNOWN, cpu);
-    }
-    specks::remove(&mut kinds, &depth, &ground, &thresholds, sampled.density, cpu);
-    let kinds: Raster<u8> = kinds.resized_on(cpu, size);
-    let measured = Measured { depth, headroom_m: params.headroom_m, blocked: fault.is_some() };
-    Ok(NearField::measured(sensors, kinds, ground, measured, thresholds, fault, cpu))
+    let (source, scan) = Source::scan(appearance, sensors, range, setting, cpu)?;
+    let explain = |fault| source.stereo_fault(appearance, sensors, range, setting, cpu).unwrap_or(fault);
+    let mut ground = Segmentation::of(&scan, setting).map_err(explain)?;
+    let (mut kinds, out_of_view) =
+        source.spread(&mut ground.kinds, &scan, sensors.labels.as_ref(), setting.lens);
+    sensors.labels.iter().for_each(|labels| kinds.paint(labels, cpu, kind::overridden));
+    sensors.ignore.iter().for_each(|mask| kinds.erase(mask, UNKNOWN, cpu));
+    Ok(NearField {
+        labels: Some(NearField::labels_of(&kinds, cpu)),
+        kinds: Some(kinds),
+        relief: Some(ground.relief(&scan, setting)),
+        projection: Some(Projection {
+            lens: setting.lens.clone(),
+            site: ground.site,
+            ground: ground.beyond,
+            unevenness_m: ground.unevenness_m,
+            near_range_m: scan.near_range_m,
+            is_radial: range.size().is_none(),
+            thresholds: setting.thresholds,
+        }),
+        is_blocked: ground.plane.is_err(),
+        plane: ground.plane.as_ref().ok().copied(),
+        fault: out_of_view.or(ground.plane.err().map(explain)),
+        ignore: None,
+    })
+}
+
+/// With no range, the robot is taken to stand on a plane that goes on for ever.
+fn projection_by_mounting(
+    &Setting { ref mounting, pose, thresholds, lens, .. }: &Setting,
+) -> Option<Projection> {
+    let plane = mounting.plane()?;
+    let site = Site::new(&plane, mounting, pose);
+    Some(Projection {
+        lens: lens.clone(),
+        site,
+        ground: site.incline(&plane),
+        unevenness_m: 0.0,
+        near_range_m: 0.0,
+        is_radial: false,
+        thresholds,
+    })
 }

@@ -6,16 +6,17 @@
 
 use std::ops::RangeInclusive;
 
-use farfield_parallel::Cpu;
 use nalgebra::{Matrix3, Vector3};
 
-use super::sampled_points::{Pair, SampledPoints, quantile};
 use super::{Mounting, Plane, Thresholds};
+use crate::sampled_points::{self, Pair, quantile};
+use crate::scan::Scan;
 
-const TRIALS: usize = 128;
-const REFITS: usize = 6;
+/// The plane only starts the surface off, so it need not be the very best.
+const TRIALS: usize = 64;
+const REFITS: usize = 4;
 const PAIRS_A_TRIAL: usize = 192;
-pub(super) const LEAST_PAIRS: usize = 16;
+const LEAST_PAIRS: usize = 16;
 /// Of all the near pairs, the share that must lie on the plane.
 const LEAST_SHARE: f32 = 0.04;
 /// Each step up the image counts this much less, so the ledge under the robot outvotes a wider
@@ -35,27 +36,22 @@ pub(super) enum NoPlane {
     Unusable(String),
 }
 
-pub(super) fn floor(
-    sampled: &SampledPoints,
-    mounting: &Mounting,
-    thresholds: &Thresholds,
-    cpu: Cpu,
-) -> Result<Plane, NoPlane> {
-    check_readings(&sampled.pairs).map_err(NoPlane::Unusable)?;
+pub(super) fn floor(scan: &Scan, mounting: &Mounting, thresholds: &Thresholds) -> Result<Plane, NoPlane> {
+    let all = sampled_points::pairs(scan);
+    check_readings(&all).map_err(NoPlane::Unusable)?;
     let mounted = mounting.plane();
-    let expected = mounted.unwrap_or(Plane::from_pose(1.0, 10.0, 0.0));
+    let expected = expected(mounting);
     let max_tilt_deg = if mounted.is_some() { MOUNTED_TILT_DEG } else { UNMOUNTED_TILT_DEG };
     let level = |plane: &Plane| plane.tilt_deg(&expected) <= max_tilt_deg;
     let believable = |plane: &Plane| level(plane) && height_is_believable(plane, mounted.as_ref());
     let fit = |pairs: &[Pair], accept: &dyn Fn(&Plane) -> bool| {
         let lying: Vec<Pair> = pairs.iter().filter(|pair| !is_upright(pair, &expected)).copied().collect();
-        let plane = best_plane(&lying, WEIGHT_PER_RANK, thresholds, accept, cpu)?;
+        let plane = best_plane(&lying, thresholds, accept)?;
         let support = lying.iter().filter(|pair| lies_on(pair, &plane, thresholds)).count();
         (support >= LEAST_PAIRS && support as f32 >= LEAST_SHARE * pairs.len() as f32).then_some(plane)
     };
 
-    let near: Vec<Pair> =
-        sampled.pairs.iter().filter(|p| p.upper.z <= sampled.near_range_m).copied().collect();
+    let near: Vec<Pair> = all.iter().filter(|p| p.range_m[1] <= scan.near_range_m).copied().collect();
     // Height is judged after the search: a search among believable heights alone would find a
     // slice of anything, and hide a wrong unit.
     let plane = fit(&near, &level);
@@ -65,19 +61,17 @@ pub(super) fn floor(
     if let Some(plane) = mounted.and_then(|_| fit(&near, &believable)) {
         return Ok(plane);
     }
-    let distant = plane.or_else(|| fit(&sampled.pairs, &level));
-    let near_wall = 4 * near.len() > sampled.pairs.len() && is_wall(&near, &expected);
+    let distant = plane.or_else(|| fit(&all, &level));
+    let near_wall = 4 * near.len() > all.len() && is_wall(&near, &expected);
     Err(match distant {
         Some(plane) if !believable(&plane) => wrong_height(&plane, mounted.as_ref()),
-        _ if near_wall || (distant.is_none() && is_wall(&sampled.pairs, &expected)) => {
-            NoPlane::Blocked(format!(
-                "no believable ground plane: what fills the view is not within {max_tilt_deg} degrees of level; \
+        _ if near_wall || (distant.is_none() && is_wall(&all, &expected)) => NoPlane::Blocked(format!(
+            "no believable ground plane: what fills the view is not within {max_tilt_deg} degrees of level; \
              a camera that looks steeply down needs its mounting"
-            ))
-        }
+        )),
         Some(_) => NoPlane::Unusable(format!(
             "no believable ground plane within the near range of {} m; check the range image's unit and scale",
-            sampled.near_range_m
+            scan.near_range_m
         )),
         None => NoPlane::Unusable(format!(
             "no believable ground plane: too few readings lie on any plane within {max_tilt_deg} degrees of level"
@@ -85,8 +79,13 @@ pub(super) fn floor(
     })
 }
 
+/// Where the ground should be, before any reading is looked at.
+pub(super) fn expected(mounting: &Mounting) -> Plane {
+    mounting.plane().unwrap_or(Plane::from_pose(1.0, 10.0, 0.0))
+}
+
 fn check_readings(pairs: &[Pair]) -> Result<(), String> {
-    let depths_m = || pairs.iter().map(|pair| pair.lower.z).collect();
+    let depths_m = || pairs.iter().map(|pair| pair.range_m[0]).collect();
     let (Some(nearest_m), Some(furthest_m)) = (quantile(depths_m(), 0.1), quantile(depths_m(), 0.9)) else {
         return Err("no believable ground plane: there are no range readings, or only specks".into());
     };
@@ -133,7 +132,8 @@ fn is_upright(pair: &Pair, level: &Plane) -> bool {
 
 /// By depth rather than by slope, which noise would hide on a wall that is close.
 fn is_wall(pairs: &[Pair], level: &Plane) -> bool {
-    let sheer = |pair: &&Pair| is_upright(pair, level) || (pair.upper.z / pair.lower.z - 1.0).abs() < 0.05;
+    let sheer =
+        |pair: &&Pair| is_upright(pair, level) || (pair.range_m[1] / pair.range_m[0] - 1.0).abs() < 0.05;
     pairs.len() >= LEAST_PAIRS && 2 * pairs.iter().filter(sheer).count() > pairs.len()
 }
 
@@ -146,24 +146,18 @@ fn miss_m(pair: &Pair, plane: &Plane) -> f32 {
     plane.height_m(&pair.lower).abs().max(plane.height_m(&pair.upper).abs())
 }
 
-pub(super) fn lies_on(pair: &Pair, plane: &Plane, thresholds: &Thresholds) -> bool {
+fn lies_on(pair: &Pair, plane: &Plane, thresholds: &Thresholds) -> bool {
     miss_m(pair, plane) < tolerance_m(plane, thresholds)
 }
 
 /// The acceptable plane that the most pairs lie on, by seeded RANSAC and then least squares.
-pub(super) fn best_plane(
-    pairs: &[Pair],
-    weight_per_rank: f32,
-    thresholds: &Thresholds,
-    accept: &dyn Fn(&Plane) -> bool,
-    cpu: Cpu,
-) -> Option<Plane> {
+fn best_plane(pairs: &[Pair], thresholds: &Thresholds, accept: &dyn Fn(&Plane) -> bool) -> Option<Plane> {
     if pairs.len() < LEAST_PAIRS {
         return None;
     }
     let judged = pairs.iter().step_by(pairs.len().div_ceil(PAIRS_A_TRIAL));
     let judged: Vec<(Pair, f32)> =
-        judged.map(|pair| (*pair, weight_per_rank.powi(pair.rank as i32))).collect();
+        judged.map(|pair| (*pair, WEIGHT_PER_RANK.powi(pair.rank as i32))).collect();
     let score = |plane: &Plane| {
         let per_m = tolerance_m(plane, thresholds).recip();
         judged.iter().map(|(pair, weight)| weight * (1.0 - miss_m(pair, plane) * per_m).max(0.0)).sum::<f32>()
@@ -176,8 +170,8 @@ pub(super) fn best_plane(
         let gradient = Matrix3::from_columns(&[a.lower, b.upper, c.lower]).transpose().try_inverse()?;
         Some(Plane::from_gradient(gradient.column_sum())).filter(accept)
     });
-    let scored = cpu.map(trials, |plane| (score(&plane), plane));
-    let (_, mut plane) = scored.into_iter().max_by(|a, b| a.0.total_cmp(&b.0))?;
+    let scored = trials.map(|plane| (score(&plane), plane));
+    let (_, mut plane) = scored.max_by(|a, b| a.0.total_cmp(&b.0))?;
     // This also unmasks a level slice through a wall, which it turns into the wall.
     for _ in 0..REFITS {
         plane = refit(pairs, &plane, thresholds).filter(accept)?;
@@ -185,20 +179,20 @@ pub(super) fn best_plane(
     Some(plane)
 }
 
-/// One step of least squares, with Tukey's weights. What lies straight ahead counts the most.
+/// One step of least squares, with Tukey's weights. What lies nearest counts the most.
 fn refit(pairs: &[Pair], plane: &Plane, thresholds: &Thresholds) -> Option<Plane> {
     let (mut normal, mut target) = (Matrix3::<f64>::zeros(), Vector3::<f64>::zeros());
     let tolerance_m = tolerance_m(plane, thresholds);
     for pair in pairs {
-        let reach_m = 2.0 * tolerance_m + thresholds.widening_per_m * pair.lower.z;
+        let reach_m = 2.0 * tolerance_m + thresholds.widening_per_m * pair.range_m[0];
         let closeness = 1.0 - (miss_m(pair, plane) / reach_m).powi(2);
         if closeness > 0.0 {
-            let aside = 0.5 * pair.lower.x / plane.camera_height_m;
-            let weight = f64::from(closeness * closeness / (1.0 + aside * aside));
-            for point in [pair.lower, pair.upper] {
-                let ray = (point / point.z).cast::<f64>();
+            let away = 0.2 * pair.range_m[0] / plane.camera_height_m;
+            let weight = f64::from(closeness * closeness / (1.0 + away * away));
+            for (point, range_m) in [pair.lower, pair.upper].into_iter().zip(pair.range_m) {
+                let ray = (point / range_m).cast::<f64>();
                 normal += ray * weight * ray.transpose();
-                target += ray * (weight * f64::from(point.z.recip()));
+                target += ray * (weight * f64::from(range_m.recip()));
             }
         }
     }

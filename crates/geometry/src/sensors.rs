@@ -1,6 +1,6 @@
 use farfield_raster::{Appearance, Raster, Rgb};
 
-use super::{Camera, OwnThresholds};
+use super::{Camera, Footprint, OwnThresholds, Params, PointCloud, Pose};
 
 /// What a frame brings besides its appearance. Each raster covers the whole view, at any resolution.
 #[derive(Clone, Debug, Default)]
@@ -13,6 +13,9 @@ pub struct Sensors<'a> {
     /// Non-zero pixels teach nothing and are unknown.
     pub ignore: Option<Raster<'a, u8>>,
     pub thresholds: OwnThresholds,
+    pub footprint: Option<Footprint>,
+    /// The robot's, in a fixed frame whose z is up.
+    pub pose: Option<Pose>,
 }
 
 #[derive(Clone, Debug)]
@@ -24,6 +27,7 @@ pub enum Range<'a> {
     /// The rectified right image, at the size of the left.
     Right(Raster<'a, Rgb>),
     RightGrey(Raster<'a, u8>),
+    Points(PointCloud<'a>),
 }
 
 #[derive(Clone, Debug)]
@@ -59,28 +63,31 @@ impl Samples<'_> {
 }
 
 impl Range<'_> {
-    pub fn size(&self) -> (usize, usize) {
+    /// `None` for a cloud.
+    pub fn size(&self) -> Option<(usize, usize)> {
         match self {
-            Self::Depth(readings) | Self::Disparity(readings) => readings.samples.size(),
-            Self::Right(image) => image.size(),
-            Self::RightGrey(image) => image.size(),
+            Self::Depth(readings) | Self::Disparity(readings) => Some(readings.samples.size()),
+            Self::Right(image) => Some(image.size()),
+            Self::RightGrey(image) => Some(image.size()),
+            Self::Points(_) => None,
         }
+    }
+
+    pub fn needs_baseline(&self) -> bool {
+        matches!(self, Self::Disparity(_) | Self::Right(_) | Self::RightGrey(_))
     }
 
     /// Readings must cover the appearance's view, and a right image must be the size of the left.
     pub fn require_match(&self, appearance: &Appearance) -> Result<(), String> {
+        let Some(size) = self.size() else { return Ok(()) };
         let shown = |(width, height): (usize, usize)| format!("{width}x{height}");
-        match (self, appearance) {
-            (Self::Depth(_) | Self::Disparity(_), _) => appearance.require_covered_by(self.size()),
-            (_, Appearance::Features(_)) => {
-                Err("expected a left image to match it with, but found features".into())
+        match (self, appearance.colour()) {
+            (Self::Depth(_) | Self::Disparity(_), _) => appearance.require_covered_by(size),
+            (_, None) => Err("expected a left image to match it with, but found features".into()),
+            (_, Some(left)) if size == left.size() => Ok(()),
+            (_, Some(left)) => {
+                Err(format!("expected the left image's {}, but found {}", shown(left.size()), shown(size)))
             }
-            (_, Appearance::Colour(left)) if self.size() == left.size() => Ok(()),
-            (_, Appearance::Colour(left)) => Err(format!(
-                "expected the left image's {}, but found {}",
-                shown(left.size()),
-                shown(self.size())
-            )),
         }
     }
 }
@@ -88,10 +95,19 @@ impl Range<'_> {
 impl Sensors<'_> {
     /// The size of the near-field labels, which is also the size that the intrinsics describe.
     pub fn label_size(&self, appearance: &Appearance) -> (usize, usize) {
-        match (appearance, &self.range, &self.labels) {
-            (Appearance::Features(_), Some(range), _) => range.size(),
-            (Appearance::Features(_), None, Some(labels)) => labels.size(),
-            _ => appearance.size(),
-        }
+        let own = self.range.as_ref().and_then(Range::size).or(self.labels.as_ref().map(Raster::size));
+        // A cloud's intrinsics can only be those of the picture that the features were made from.
+        let own = own.or_else(|| {
+            self.range.as_ref().and(self.camera?.calibrated_px).filter(|size| size.0.max(size.1) <= 4096)
+        });
+        appearance
+            .colour()
+            .map(Raster::size)
+            .or(own.filter(|size| size.0 * size.1 > 0))
+            .unwrap_or(appearance.size())
+    }
+
+    pub fn footprint(&self, params: &Params) -> Footprint {
+        self.footprint.map_or(params.footprint, |own| own.over(params.footprint))
     }
 }

@@ -1,25 +1,23 @@
-//! Unlabels obstacles that are too small to believe, such as phantom near points in the sky.
+//! Unlabels what is too small to believe, such as snowflakes and phantom near points in the sky.
 //!
-//! It works on square cells, which grow as readings get sparser, so that LiDAR's dots still join up.
+//! It finds connected components among tiles of the scan, which grow as readings get sparser, so that a
+//! LiDAR's dots and a half-seen fence still join up.
 
-use farfield_parallel::Cpu;
-use farfield_raster::{OBSTACLE, Raster, UNKNOWN};
-use fearless_simd::dispatch;
+use farfield_raster::{Raster, UNKNOWN};
 
-use super::Thresholds;
-use super::depth::Depth;
-use super::ground::Ground;
+use crate::Thresholds;
+use crate::kind::is_not_ground;
+use crate::scan::{Scan, Sensor};
 
-const CELLS_ACROSS: f32 = 70.0;
-/// The least share of a frame's readings that makes an obstacle, on the ground and off it.
-const LEAST_STANDING: f32 = 0.000_15;
-const LEAST_FLOATING: f32 = 0.002;
-/// A stereo matcher errs in patches the size of its window.
-const LEAST_PIXELS: f32 = 40.0;
+/// Of a dense scan, in samples.
+const TILE: usize = 4;
+/// The least length of something that stands on the ground, and of something that floats clear of it.
+const LEAST_STANDING_M: f32 = 0.1;
+const LEAST_FLOATING_M: f32 = 0.3;
 const LEAST_LABELLED: usize = 32;
 
 /// Why the caller's own labels are too few to teach from, if they are.
-pub(super) fn too_few(labels: Option<&Raster<u8>>) -> Option<String> {
+pub fn too_few(labels: Option<&Raster<u8>>) -> Option<String> {
     let pixels = labels?.pixels();
     let least = LEAST_LABELLED.min(pixels.len() / 100);
     let found = pixels.iter().rev().filter(|&&label| label != UNKNOWN).take(least).count();
@@ -30,101 +28,127 @@ pub(super) fn too_few(labels: Option<&Raster<u8>>) -> Option<String> {
         .then(|| format!("the labels are only specks: {found} pixels, and at least {least} are needed"))
 }
 
-pub(super) fn remove(
-    kinds: &mut Raster<u8>,
-    depth: &Depth,
-    ground: &Ground,
-    thresholds: &Thresholds,
-    density: f32,
-    cpu: Cpu,
-) {
-    let (width, height) = kinds.size();
-    let area = (width * height) as f32;
-    let side = (area.sqrt() / CELLS_ACROSS).max((12.0 / density).sqrt()).round().min(255.0) as usize;
-    let cells = Cells::count(kinds, side, cpu);
-    // A line one pixel wide fills a cell enough; scattered points do not.
-    let least_in_cell = (side as f32 * density).ceil() as u16;
-    let least = |share: f32| ((share * area).max(LEAST_PIXELS) * density).max(3.0);
-    let stands = |cell: usize| {
-        let (columns, rows) = cells.pixels(cell, kinds.size());
-        let mut pixels = rows.rev().flat_map(|y| columns.clone().map(move |x| (x, y)));
-        pixels.find(|&(x, y)| kinds.at(x, y) & OBSTACLE != 0).is_some_and(|(x, y)| {
-            let point = depth.pinhole.ray(x as f32, y as f32) * depth.at(x, y);
-            ground.height_m(&point) < 2.0 * thresholds.obstacle_at(point.z)
-        })
+/// The samples of one tile that are not ground.
+#[derive(Clone, Copy)]
+struct Tile {
+    count: u32,
+    nearest_m: f32,
+    lowest_m: f32,
+    /// The least and the greatest column and row.
+    bounds: [u16; 4],
+    is_joined: bool,
+    is_speck: bool,
+}
+
+impl Tile {
+    const EMPTY: Self = Self {
+        count: 0,
+        nearest_m: f32::MAX,
+        lowest_m: f32::MAX,
+        bounds: [u16::MAX, u16::MAX, 0, 0],
+        is_joined: false,
+        is_speck: false,
     };
 
-    let (mut joined, mut kept) = (vec![false; cells.counts.len()], vec![false; cells.counts.len()]);
-    let mut group = Vec::new();
-    for first in 0..cells.counts.len() {
-        let mut join =
-            |cell: usize| cells.counts[cell] >= least_in_cell && !std::mem::replace(&mut joined[cell], true);
-        if !join(first) {
-            continue;
-        }
-        group.clear();
-        group.push(first);
-        let mut next = 0;
-        while let Some(&cell) = group.get(next) {
-            group.extend(cells.around(cell).into_iter().filter(|&other| join(other)));
-            next += 1;
-        }
-        let readings = group.iter().map(|&cell| f32::from(cells.counts[cell])).sum::<f32>();
-        if readings >= least(LEAST_FLOATING)
-            || (readings >= least(LEAST_STANDING) && group.iter().any(|&cell| stands(cell)))
-        {
-            group.iter().for_each(|&cell| kept[cell] = true);
+    #[inline(always)]
+    fn add(&mut self, count: u32, nearest_m: f32, lowest_m: f32, [left, top, right, bottom]: [u16; 4]) {
+        self.count += count;
+        self.nearest_m = if nearest_m < self.nearest_m { nearest_m } else { self.nearest_m };
+        self.lowest_m = if lowest_m < self.lowest_m { lowest_m } else { self.lowest_m };
+        self.bounds = [
+            self.bounds[0].min(left),
+            self.bounds[1].min(top),
+            self.bounds[2].max(right),
+            self.bounds[3].max(bottom),
+        ];
+    }
+}
+
+/// Generous, since a wall seen along its length recedes quickly.
+fn is_one_thing(a_m: f32, b_m: f32) -> bool {
+    (a_m - b_m).abs() < 0.1 + 0.1 * a_m.min(b_m)
+}
+
+pub fn remove(kinds: &mut Raster<u8>, scan: &Scan, heights_m: &[f32], thresholds: &Thresholds) {
+    let ((width, height), range_m) = (scan.size(), scan.range_m.pixels());
+    let rows = (TILE as f32 / 2.0 / scan.density()).clamp(TILE as f32, 32.0) as usize;
+    // With a border of empty tiles.
+    let across = width.div_ceil(TILE) + 2;
+    let tile_of = |x: usize, y: usize| (y / rows + 1) * across + x / TILE + 1;
+    let mut tiles = vec![Tile::EMPTY; across * (height.div_ceil(rows) + 2)];
+    for y in 0..height {
+        let first = tile_of(0, y);
+        for (x, _) in kinds.row(y).iter().enumerate().filter(|(_, kind)| is_not_ground(**kind)) {
+            tiles[first + x / TILE].add(
+                1,
+                range_m[y * width + x],
+                heights_m[y * width + x],
+                [x, y, x, y].map(|at| at as u16),
+            );
         }
     }
 
-    // An obstacle's ragged edge spills into the cells around it.
-    let spared = |cell: usize| kept[cell] || cells.around(cell).iter().any(|&other| kept[other]);
-    for cell in (0..kept.len()).filter(|&cell| cells.counts[cell] > 0 && !spared(cell)) {
-        let (columns, rows) = cells.pixels(cell, (width, height));
-        for y in rows {
-            for kind in &mut kinds.pixels_mut()[y * width..][columns.clone()] {
-                *kind = if *kind & OBSTACLE != 0 { UNKNOWN } else { *kind };
+    let (mut group, mut specks) = (Vec::new(), Vec::new());
+    for first in 0..tiles.len() {
+        if tiles[first].count == 0 || std::mem::replace(&mut tiles[first].is_joined, true) {
+            continue;
+        }
+        let (mut whole, mut next) = (Tile::EMPTY, 0);
+        group.clear();
+        group.push(first);
+        while let Some(&at) = group.get(next) {
+            let Tile { count, nearest_m, lowest_m, bounds, .. } = tiles[at];
+            whole.add(count, nearest_m, lowest_m, bounds);
+            for other in [at - across, at, at + across].into_iter().flat_map(|middle| middle - 1..=middle + 1)
+            {
+                let tile = &mut tiles[other];
+                if tile.count > 0 && !tile.is_joined && is_one_thing(nearest_m, tile.nearest_m) {
+                    tile.is_joined = true;
+                    group.push(other);
+                }
+            }
+            next += 1;
+        }
+        if !is_believable(&whole, scan, thresholds) {
+            group.iter().for_each(|&at| tiles[at].is_speck = true);
+            specks.extend_from_slice(&group);
+        }
+    }
+
+    for at in specks {
+        let Tile { nearest_m, bounds, .. } = tiles[at];
+        let [left, top, right, bottom] = bounds.map(usize::from);
+        // What lies behind a speck stays if it continues a neighbouring tile.
+        let around = [at - across, at - 1, at + 1, at + across].map(|other| tiles[other]);
+        for sample in (top..=bottom).flat_map(|y| y * width + left..=y * width + right) {
+            let continues = |tile: &Tile| {
+                tile.count > 0 && !tile.is_speck && is_one_thing(tile.nearest_m, range_m[sample])
+            };
+            let kind = &mut kinds.pixels_mut()[sample];
+            if is_not_ground(*kind)
+                && (is_one_thing(nearest_m, range_m[sample]) || !around.iter().any(continues))
+            {
+                *kind = UNKNOWN;
             }
         }
     }
 }
 
-/// Obstacle pixels in each cell, inside a border of empty cells.
-struct Cells {
-    side: usize,
-    across: usize,
-    counts: Vec<u16>,
-}
-
-impl Cells {
-    fn count(kinds: &Raster<u8>, side: usize, cpu: Cpu) -> Self {
-        let (across, down) = (kinds.width().div_ceil(side) + 2, kinds.height().div_ceil(side));
-        let mut counts = vec![0; across * (down + 2)];
-        cpu.for_each(cpu.bands_of(&mut counts[across..][..across * down], across), |(rows, counts)| {
-            let mut columns = vec![0_u8; kinds.width()];
-            let pixels = kinds.pixels().chunks(side * kinds.width()).skip(rows.start);
-            dispatch!(cpu.level, _ => for (counts, pixels) in counts.chunks_mut(across).zip(pixels) {
-                columns.fill(0);
-                for row in pixels.chunks(kinds.width()) {
-                    for (column, kind) in columns.iter_mut().zip(row) {
-                        *column += u8::from(kind & OBSTACLE != 0);
-                    }
-                }
-                for (count, columns) in counts[1..].iter_mut().zip(columns.chunks(side)) {
-                    *count = columns.iter().map(|&column| u16::from(column)).sum();
-                }
-            });
-        });
-        Self { side, across, counts }
-    }
-
-    fn around(&self, cell: usize) -> [usize; 8] {
-        let (up, down) = (cell - self.across, cell + self.across);
-        [up - 1, up, up + 1, cell - 1, cell + 1, down - 1, down, down + 1]
-    }
-
-    fn pixels(&self, cell: usize, size: (usize, usize)) -> (std::ops::Range<usize>, std::ops::Range<usize>) {
-        let span = |at: usize, length: usize| (at - 1) * self.side..(at * self.side).min(length);
-        (span(cell % self.across, size.0), span(cell / self.across, size.1))
-    }
+fn is_believable(
+    &Tile { count, nearest_m, lowest_m, bounds, .. }: &Tile,
+    scan: &Scan,
+    thresholds: &Thresholds,
+) -> bool {
+    let stands = lowest_m < 2.0 * thresholds.obstacle_at(nearest_m);
+    let [left, top, right, bottom] = bounds.map(f32::from);
+    let length_m =
+        nearest_m * ((right + 1.0 - left) * scan.step_rad[0]).max((bottom + 1.0 - top) * scan.step_rad[1]);
+    // A stereo matcher errs in patches the size of its window, and a LiDAR in single returns.
+    let least = match scan.sensor {
+        Sensor::Sparse => [3, 2],
+        Sensor::Depth => [30, 10],
+        Sensor::Matcher => [120, 24],
+    };
+    count >= least[usize::from(stands)]
+        && length_m >= if stands { LEAST_STANDING_M } else { LEAST_FLOATING_M }
 }

@@ -1,15 +1,37 @@
-//! The one place where a camera meets its message.
+//! The one place where a camera, a pose and their like meet their messages.
 
+use farfield_check::Invalid;
 use farfield_geometry as geometry;
 
-use crate::{Camera, Mounting, Thresholds};
+use crate::distortion::Model;
+use crate::{Camera, Distortion, Footprint, Mounting, Pose, Thresholds};
 
-impl From<&Camera> for geometry::Camera {
-    fn from(sent: &Camera) -> Self {
+const MODELS: [(Model, geometry::DistortionModel); 3] = [
+    (Model::PlumbBob, geometry::DistortionModel::PlumbBob),
+    (Model::Rational, geometry::DistortionModel::Rational),
+    (Model::Equidistant, geometry::DistortionModel::Equidistant),
+];
+
+fn distortion(sent: &Distortion) -> Result<Option<geometry::Distortion>, Invalid> {
+    match MODELS.iter().find(|&&(model, _)| sent.model == i32::from(model)) {
+        Some(&(_, model)) => geometry::Distortion::new(model, &sent.coefficients),
+        None if sent.model == 0 && sent.coefficients.iter().all(|&value| value == 0.0) => Ok(None),
+        None => Err(Invalid::new(
+            "distortion.model",
+            format!("expected PLUMB_BOB, RATIONAL or EQUIDISTANT, but found {}", sent.model),
+        )),
+    }
+}
+
+impl TryFrom<&Camera> for geometry::Camera {
+    type Error = Invalid;
+
+    fn try_from(sent: &Camera) -> Result<Self, Invalid> {
         let mounting = |Mounting { height_m, pitch_deg, roll_deg, yaw_deg, forward_m, left_m }| {
             geometry::Mounting { height_m, pitch_deg, roll_deg, yaw_deg, forward_m, left_m }
         };
-        Self {
+        Ok(Self {
+            distortion: sent.distortion.as_ref().map_or(Ok(None), distortion)?,
             focal_x_px: sent.focal_x_px,
             focal_y_px: sent.focal_y_px,
             centre_x_px: sent.centre_x_px,
@@ -19,7 +41,7 @@ impl From<&Camera> for geometry::Camera {
             mounting: sent.mounting.map(mounting),
             calibrated_px: Some((sent.width_px as usize, sent.height_px as usize))
                 .filter(|&size| size != (0, 0)),
-        }
+        })
     }
 }
 
@@ -39,6 +61,13 @@ impl From<geometry::Camera> for Camera {
             mounting: camera.mounting.map(mounting),
             width_px: width as u32,
             height_px: height as u32,
+            distortion: camera.distortion.map(|distortion| Distortion {
+                model: MODELS
+                    .iter()
+                    .find(|(_, own)| *own == distortion.model())
+                    .map_or(0, |&(sent, _)| sent.into()),
+                coefficients: distortion.coefficients().into(),
+            }),
         }
     }
 }
@@ -54,5 +83,29 @@ impl From<geometry::OwnThresholds> for Thresholds {
         geometry::OwnThresholds { ground_m, obstacle_m, widening_per_m }: geometry::OwnThresholds,
     ) -> Self {
         Self { ground_m, obstacle_m, widening_per_m }
+    }
+}
+
+impl From<Pose> for geometry::Pose {
+    fn from(Pose { x_m, y_m, z_m, qx, qy, qz, qw }: Pose) -> Self {
+        Self { x_m, y_m, z_m, qx, qy, qz, qw }
+    }
+}
+
+impl From<geometry::Pose> for Pose {
+    fn from(geometry::Pose { x_m, y_m, z_m, qx, qy, qz, qw }: geometry::Pose) -> Self {
+        Self { x_m, y_m, z_m, qx, qy, qz, qw }
+    }
+}
+
+impl From<Footprint> for geometry::Footprint {
+    fn from(Footprint { length_m, width_m }: Footprint) -> Self {
+        Self { length_m, width_m }
+    }
+}
+
+impl From<geometry::Footprint> for Footprint {
+    fn from(geometry::Footprint { length_m, width_m }: geometry::Footprint) -> Self {
+        Self { length_m, width_m }
     }
 }

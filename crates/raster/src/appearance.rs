@@ -25,6 +25,32 @@ impl Appearance<'_> {
         }
     }
 
+    /// Turned clockwise by this many quarters.
+    pub fn turned(&self, quarters: usize) -> Appearance<'_> {
+        fn cells<T: Copy>(values: &[T], order: &Raster<usize>, depth: usize) -> Cow<'static, [T]> {
+            order.pixels().iter().flat_map(|cell| &values[cell * depth..][..depth]).copied().collect()
+        }
+        match self {
+            Self::Colour(image) => Appearance::Colour(image.borrowed().turned(quarters)),
+            Self::Features(grid) => {
+                let order =
+                    Raster::from_fn(grid.width, grid.height, |x, y| y * grid.width + x).turned(quarters);
+                let values = match &grid.values {
+                    FeatureValues::Bytes(values) => FeatureValues::Bytes(cells(values, &order, grid.depth)),
+                    FeatureValues::Floats(values) => FeatureValues::Floats(cells(values, &order, grid.depth)),
+                };
+                let (width, height) = order.size();
+                Appearance::Features(FeatureImage {
+                    space: grid.space.clone(),
+                    width,
+                    height,
+                    depth: grid.depth,
+                    values,
+                })
+            }
+        }
+    }
+
     /// Whether labels, range or a mask of this size can cover the same view.
     pub fn require_covered_by(&self, found: (usize, usize)) -> Result<(), String> {
         let view = self.size();

@@ -84,6 +84,17 @@ impl<'a, T: Copy> Raster<'a, T> {
         Raster::new(self.width, self.height, self.into_pixels())
     }
 
+    /// Turned clockwise by this many quarters.
+    pub fn turned(self, quarters: usize) -> Self {
+        let (width, height) = self.size();
+        match quarters % 4 {
+            0 => self,
+            1 => Self::from_fn(height, width, |x, y| self.at(y, height - 1 - x)),
+            2 => Self::from_fn(width, height, |x, y| self.at(width - 1 - x, height - 1 - y)),
+            _ => Self::from_fn(height, width, |x, y| self.at(width - 1 - y, x)),
+        }
+    }
+
     pub fn map<'b, U: Copy>(&self, change: impl FnMut(T) -> U) -> Raster<'b, U> {
         Raster::new(self.width, self.height, self.pixels.iter().copied().map(change).collect::<Vec<_>>())
     }

@@ -59,7 +59,7 @@ impl Rig {
             baseline_m: self.baseline_m,
             near_range_m: Some(self.near_range_m),
             mounting: None,
-            calibrated_px: None,
+            ..Camera::default()
         }
     }
 

@@ -35,7 +35,7 @@ mod selection;
 pub use ensemble::Ensemble;
 pub use learning::{Learned, Learning, MemoryUpdate, Unteachable};
 pub use memory::Memory;
-pub use method::{Job, Method, Outcome, Scene, Stage};
+pub use method::{Horizon, Job, Method, Outcome, Scene, Stage};
 pub use methods::{MethodParams, Methods};
 pub use model::{BadModel, Known, MethodName, Model, ModelId, Space};
 pub use selection::{DEFAULT_K, Ranked, Selection, Voter};

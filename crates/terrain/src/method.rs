@@ -24,9 +24,19 @@ pub struct Scene<'a> {
     /// Unknown, ground or obstacle. For a colour image these have its size; for a feature image they
     /// cover the same view at any resolution, often a finer one.
     pub labels: Option<&'a Raster<'a, u8>>,
-    /// The highest row that the ground's horizon reaches, from 0 at the top of the image to 1 at
-    /// its bottom, or outside that. `None` if geometry does not say.
-    pub horizon: Option<f32>,
+    /// `None` if geometry does not say.
+    pub horizon: Option<Horizon>,
+}
+
+/// Where the measured ground would vanish, if it went on as it is.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Horizon {
+    /// In the middle column, from 0 at the top of the image to 1 at its bottom, or outside that.
+    pub row: f32,
+    /// How much lower it is at the right edge than at the left.
+    pub tilt: f32,
+    /// How far that ground strays from a plane, as a share of the camera's height. Hills may rise above the horizon.
+    pub unevenness: f32,
 }
 
 /// How one scene is to be classified.

@@ -90,7 +90,7 @@ async fn tall_grass_is_crossable_if_the_callers_labels_or_thresholds_say_so() {
 #[tokio::test]
 async fn the_papers_answer_does_not_follow_geometry_but_its_grid_has_the_size_asked_for() {
     let server = Server::start();
-    let spec = CostGridSpec { resolution_m: 0.1, length_m: 80.0, width_m: 20.0 };
+    let spec = CostGridSpec { resolution_m: 0.1, length_m: 80.0, width_m: 20.0, ..Default::default() };
     let (frame, method, learning) =
         (Some(depth_frame(&shot())), Method::Paper.into(), Learning::Never.into());
     let request = ClassifyRequest { frame, method, learning, cost_grid: Some(spec), ..Default::default() };

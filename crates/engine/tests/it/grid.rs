@@ -8,7 +8,8 @@ use crate::{observe, rig, stereo_sensors};
 
 fn grid_of(shot: &Shot, sensors: &Sensors, confidence: &Confidence) -> CostGrid {
     observe(&Appearance::Colour(shot.left.borrowed()), sensors, Cpu::best())
-        .cost_grid(confidence, &GridSpec::default())
+        .evidence(confidence)
+        .cost_grid(&GridSpec::default())
 }
 
 fn true_grid(shot: &Shot) -> CostGrid {
@@ -107,11 +108,12 @@ fn every_simd_level_and_number_of_cores_gives_one_grid() {
     let (sensors, confidence) = (stereo_sensors(&shot), shot.true_confidence());
     let (image, spec) =
         (Appearance::Colour(shot.left.borrowed()), GridSpec { resolution_m: 0.07, ..GridSpec::default() });
-    let expected = observe(&image, &sensors, Cpu::best()).cost_grid(&confidence, &spec);
+    let expected = observe(&image, &sensors, Cpu::best()).evidence(&confidence).cost_grid(&spec);
     assert_eq!((expected.width, expected.height), (715, 715));
     for (name, cpu) in Cpu::levels() {
         assert!(
-            observe(&image, &sensors, Cpu { cores: 3, ..cpu }).cost_grid(&confidence, &spec) == expected,
+            observe(&image, &sensors, Cpu { cores: 3, ..cpu }).evidence(&confidence).cost_grid(&spec)
+                == expected,
             "{name}"
         );
     }

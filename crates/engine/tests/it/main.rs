@@ -22,7 +22,7 @@ fn near_field<'a>(shot: &Shot, sensors: &'a Sensors) -> NearField<'a> {
 /// With no check of the frame, so that any values can be tried.
 fn observe<'a>(appearance: &'a Appearance, sensors: &'a Sensors, cpu: Cpu) -> Observation<'a> {
     let near = segment_ground(appearance, sensors, &Params::default(), cpu);
-    Observation { appearance, near, unteachable: None, cpu }
+    Observation::new(appearance, near, None, 0, cpu)
 }
 
 fn stereo_sensors(shot: &Shot) -> Sensors<'_> {

@@ -33,13 +33,14 @@ fn any_finite_camera_and_any_readings_give_an_answer_in_range() {
             baseline_m: odd(0.5),
             near_range_m: Some(odd(10.0).max(1e-38)),
             mounting: (seed % 2 == 0).then_some(mounting),
-            calibrated_px: None,
+            ..Camera::default()
         };
         let scale = odd(1.0);
         let spec = GridSpec {
             resolution_m: odd(1.0).clamp(0.3, 100.0),
             length_m: odd(20.0).clamp(0.01, 60.0),
             width_m: 20.0,
+            origin_m: [None; 2],
         };
         let spoilt = [0, 20, 255][random.usize(..3)];
         let depth_m = shot
@@ -67,7 +68,7 @@ fn any_finite_camera_and_any_readings_give_an_answer_in_range() {
             camera: Some(camera),
             labels,
             ignore,
-            thresholds: Default::default(),
+            ..Sensors::default()
         };
         let appearance = if seed % 5 == 0 {
             let values = FeatureValues::Bytes(vec![7; width * height].into());
@@ -82,10 +83,10 @@ fn any_finite_camera_and_any_readings_give_an_answer_in_range() {
         let mut confidence = Confidence { ground: noise(), obstacle: noise() };
         near.impose(&mut confidence, Cpu::best());
         near.blank_ignored(&mut confidence, Cpu::best());
-        let grid = observation.cost_grid(&confidence, &spec);
+        let grid = observation.evidence(&confidence).cost_grid(&spec);
         assert!(grid.cells.iter().all(|cost| (-1..=100).contains(cost)), "seed {seed}");
         assert!(near.labels.iter().flat_map(Raster::pixels).all(|&label| label <= 2), "seed {seed}");
-        assert!(near.horizon().is_none_or(f32::is_finite), "seed {seed}");
+        assert!(near.horizon(0).iter().flatten().all(|row| row.is_finite()), "seed {seed}");
         if let Some(plane) = near.plane {
             assert!(
                 (plane.camera_height_m + plane.pitch_deg() + plane.roll_deg()).is_finite(),

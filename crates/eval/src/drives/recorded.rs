@@ -87,14 +87,18 @@ impl Recorded {
             thresholds: camera.map(|(_, file)| file.thresholds()).unwrap_or_default(),
             ignore: ignore.map(files::read_mask).transpose()?,
             labels: truth.clone(),
+            ..Sensors::default()
         };
         // The truth is checked as labels would be, and then kept from the methods.
         let blame = |error: FrameError| {
             let path = match error {
                 FrameError::Labels(_) => labels,
                 FrameError::Ignore(_) => ignore,
-                FrameError::Range(_) => range_path,
-                FrameError::NoCamera | FrameError::Camera(_) | FrameError::Thresholds(_) => camera_path,
+                FrameError::Range(_) | FrameError::Points(_) => range_path,
+                FrameError::NoCamera
+                | FrameError::Camera(_)
+                | FrameError::Thresholds(_)
+                | FrameError::Footprint(_) => camera_path,
             };
             FileError::new(path.unwrap_or(image), error)
         };

@@ -15,7 +15,7 @@ use farfield_raster::Raster;
 use fearless_simd::dispatch;
 use fearless_simd::prelude::*;
 use paths::Paths;
-pub(super) use texture::Picture;
+pub use texture::Picture;
 use texture::{OUTSIDE, Texture};
 
 use super::Camera;
@@ -29,7 +29,7 @@ const RUN_UP_ROWS: usize = 16;
 
 /// The resolution and the disparities at which a pair is matched.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) struct MatchPlan {
+pub struct MatchPlan {
     /// Image pixels along the side of a working pixel.
     step: usize,
     disparities: usize,
@@ -95,7 +95,7 @@ impl MatchPlan {
 }
 
 /// The left image's disparities, in units of [`MatchPlan::scale`]. Zero where there is no sure match.
-pub(super) fn disparity(left: Picture, right: Picture, plan: &MatchPlan, cpu: Cpu) -> Raster<'static, u16> {
+pub fn disparity(left: Picture, right: Picture, plan: &MatchPlan, cpu: Cpu) -> Raster<'static, u16> {
     let texture = |picture, outside| dispatch!(cpu.level, simd => Texture::of(simd, picture, outside, plan));
     let (left, right) = cpu.join(|| texture(left, OUTSIDE[0]), || texture(right, OUTSIDE[1]));
     let (mut matches, rows) = (Raster::filled(plan.width, plan.height, 0), plan.strip_rows());
@@ -109,7 +109,7 @@ pub(super) fn disparity(left: Picture, right: Picture, plan: &MatchPlan, cpu: Cp
 }
 
 /// Drops the matches on and beside a mask, since what it hides spreads its disparity that far.
-pub(super) fn drop_around(matches: &mut Raster<u16>, mask: &Raster<u8>) {
+pub fn drop_around(matches: &mut Raster<u16>, mask: &Raster<u8>) {
     const SPREAD: usize = paths::REACH + 2;
     let (width, height) = matches.size();
     let mask = mask.borrowed().resized(width, height);

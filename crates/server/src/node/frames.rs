@@ -1,9 +1,10 @@
 //! A frame's way through the node: from the wire, through the engine, to the store and the reply.
 
+use std::cell::LazyCell;
 use std::sync::Arc;
 use std::time::Instant;
 
-use farfield_engine::{CostGrid, Frame, GridSpec, Observation, Options, Perception};
+use farfield_engine::{Frame, GridSpec, Options, Perception};
 use farfield_parallel::Cpu;
 use farfield_proto::lesson::Result as LessonResult;
 use farfield_proto::{
@@ -62,15 +63,30 @@ impl Node {
         );
         state.lock().integrate(&echo.frame_name, &perception);
 
-        let grid = asked.grid.map(|spec| observation.cost_grid(&perception.confidence, &spec));
+        let evidence = LazyCell::new(|| observation.evidence(&perception.confidence));
+        let grid = asked.grid.map(|spec| evidence.cost_grid(&spec));
+        let warnings = grid.iter().filter_map(|grid| evidence.misses(grid)).map(String::from).collect();
         let robot_name = robot.as_ref().map_or("", RobotName::as_str);
-        let shot = self
-            .live
-            .wants_shot(&name, robot_name)
-            .then(|| shot(&frame, &observation, &perception, grid.clone()));
+        let shot = self.live.wants_shot(&name, robot_name).then(|| {
+            let grid = grid
+                .clone()
+                .or_else(|| frame.can_place_ground().then(|| evidence.cost_grid(&GridSpec::default())));
+            Shot::new(
+                frame.appearance().colour(),
+                &perception.confidence,
+                observation.near.labels.as_ref(),
+                grid,
+            )
+        });
+        drop(evidence);
         let Perception { confidence, voters, update, .. } = perception;
-        let mut reply =
-            asked.reply(&observation, confidence, &voters, grid, ClassifyResponse { dropped_frames, ..echo });
+        let mut reply = asked.reply(
+            &observation,
+            confidence,
+            &voters,
+            grid,
+            ClassifyResponse { dropped_frames, warnings, ..echo },
+        );
         clock.lap(|timings| &mut timings.output_ms);
 
         // Waiting for the disk needs no core.
@@ -158,11 +174,4 @@ impl Node {
         };
         wire::model_ids(ids)?.into_iter().map(find).collect()
     }
-}
-
-/// For the live view, which shows a grid whether or not the robot asked for one.
-fn shot(frame: &Frame, observation: &Observation, perception: &Perception, grid: Option<CostGrid>) -> Shot {
-    let default_grid = || observation.cost_grid(&perception.confidence, &GridSpec::default());
-    let grid = grid.or_else(|| frame.can_place_ground().then(default_grid));
-    Shot::new(frame.appearance().colour(), &perception.confidence, observation.near.labels.as_ref(), grid)
 }

@@ -24,7 +24,7 @@ impl Asked {
             return Err(Refusal::invalid("k", format!("expected at most {MAX_K}, but found {}", request.k)));
         }
         if request.cost_grid.is_some() && !frame.can_place_ground() {
-            let problem = "expected depth, stereo or frame.camera.mounting.height_m to place the ground, but found none";
+            let problem = "expected depth, stereo, points or frame.camera.mounting.height_m to place the ground, but found none";
             return Err(Refusal::invalid("cost_grid", problem));
         }
         Ok(Self {
@@ -79,6 +79,7 @@ fn grid_spec(sent: proto::CostGridSpec) -> Result<GridSpec, Refusal> {
         resolution_m: or(sent.resolution_m, defaults.resolution_m),
         length_m: or(sent.length_m, defaults.length_m),
         width_m: or(sent.width_m, defaults.width_m),
+        origin_m: [sent.origin_x_m, sent.origin_y_m],
     };
     Ok(spec.check().map(|()| spec).map_err(|fault| fault.under("cost_grid"))?)
 }

@@ -1,6 +1,7 @@
 //! How many cores a frame can keep busy. Sharing costs a little processor time, so small jobs keep to one.
 
 use farfield_engine::Frame;
+use farfield_geometry::Range;
 use farfield_parallel::Cpu;
 use farfield_proto::frame::{Appearance as SentAppearance, NearField};
 use farfield_proto::{self as proto, Image};
@@ -22,6 +23,7 @@ pub fn for_decoding(sent: Option<&proto::Frame>) -> usize {
             let other = near_field.as_ref().and_then(|near_field| match near_field {
                 NearField::Labels(image) | NearField::Right(image) => Some(image),
                 NearField::Depth(range) | NearField::Disparity(range) => range.image.as_ref(),
+                NearField::Points(_) => None,
             });
             let is_large = |image: &Image| is_file(image) && image.data.len() >= LARGE_FILE_BYTES;
             1 + usize::from(is_large(image) && other.is_some_and(is_large))
@@ -39,7 +41,7 @@ pub fn for_answering(frame: &Frame) -> usize {
         Appearance::Colour(image) => for_pixels(image.size()),
         Appearance::Features(grid) => cores(grid.width * grid.height * grid.depth, FEATURE_VALUES_PER_CORE),
     };
-    for_appearance.max(frame.sensors().range.as_ref().map_or(1, |range| for_pixels(range.size())))
+    for_appearance.max(frame.sensors().range.as_ref().and_then(Range::size).map_or(1, for_pixels))
 }
 
 fn cores(amount: usize, per_core: usize) -> usize {

@@ -1,7 +1,8 @@
 //! The images that come with a frame's appearance: labels, a mask, and range.
 
+use farfield_check::Invalid;
 use farfield_engine::FrameError;
-use farfield_geometry::{Range, Readings, Samples, Sensors};
+use farfield_geometry::{PointCloud, Range, Readings, Samples, Sensors};
 use farfield_parallel::Cpu;
 use farfield_proto::frame::NearField;
 use farfield_proto::{self as proto, Encoding};
@@ -25,7 +26,7 @@ const DISPARITY: RangeFields = RangeFields { image: "frame.disparity.image", sca
 pub fn decode(sent: &proto::Frame, cpu: Cpu) -> Result<Sensors<'_>, Refusal> {
     let labels = match (&sent.near_field, &sent.label_overrides) {
         (Some(NearField::Labels(_)), Some(_)) => {
-            let problem = "expected depth, disparity or a right image to override, but found labels";
+            let problem = "expected range to override, but found labels";
             return Err(Refusal::invalid("frame.label_overrides", problem));
         }
         (Some(NearField::Labels(image)), _) | (_, Some(image)) => {
@@ -41,11 +42,27 @@ pub fn decode(sent: &proto::Frame, cpu: Cpu) -> Result<Sensors<'_>, Refusal> {
             field if field.encoding() == Encoding::Mono8 => Range::RightGrey(field.mono8()?),
             field => Range::Right(field.require_unturned().and_then(|()| field.colour())?),
         }),
+        Some(NearField::Points(cloud)) => Some(Range::Points(points(cloud)?)),
         Some(NearField::Labels(_)) | None => None,
     };
-    let (camera, thresholds) =
-        (sent.camera.as_ref().map(Into::into), sent.thresholds.unwrap_or_default().into());
-    Ok(Sensors { range, camera, labels, ignore, thresholds })
+    let camera = sent.camera.as_ref().map(TryInto::try_into).transpose();
+    Ok(Sensors {
+        range,
+        camera: camera.map_err(|fault: Invalid| fault.under("frame.camera"))?,
+        labels,
+        ignore,
+        thresholds: sent.thresholds.unwrap_or_default().into(),
+        footprint: sent.footprint.map(Into::into),
+        pose: None,
+    })
+}
+
+fn points(sent: &proto::PointCloud) -> Result<PointCloud<'_>, Refusal> {
+    let pose = sent.camera_from_cloud.ok_or_else(|| {
+        Refusal::invalid("frame.points.camera_from_cloud", "expected a pose, but found none")
+    })?;
+    let point_stride = if sent.point_stride == 0 { 12 } else { sent.point_stride as usize };
+    Ok(PointCloud { data: sent.data[..].into(), point_stride, camera_from_cloud: pose.into() })
 }
 
 /// Names the field that the part at fault came in.
@@ -53,6 +70,8 @@ pub fn refusal(sent: &proto::Frame, error: FrameError) -> Refusal {
     let field = match (&error, &sent.near_field) {
         (FrameError::Camera(fault), _) => return fault.clone().under("frame.camera").into(),
         (FrameError::Thresholds(fault), _) => return fault.clone().under("frame.thresholds").into(),
+        (FrameError::Points(fault), _) => return fault.clone().under("frame.points").into(),
+        (FrameError::Footprint(fault), _) => return fault.clone().under("frame.footprint").into(),
         (FrameError::NoCamera, _) => "frame.camera",
         (FrameError::Labels(_), _) => labels_name(sent),
         (FrameError::Ignore(_), _) => IGNORE,

@@ -4,9 +4,12 @@ use farfield_parallel::Cpu;
 use farfield_raster::{GROUND, Raster, UNKNOWN};
 use fearless_simd::dispatch;
 
+use super::cells::Cells;
 use super::design_matrix::DesignMatrix;
 use super::forward_backward::forward_backward;
 use super::lanes::{at_most, exp, sigmoid, update, update2, within};
+use super::mahalanobis::{Group, mahalanobis_squared};
+use super::near::NearLabels;
 use super::params::Params;
 use super::prior::BoundaryPrior;
 
@@ -16,13 +19,30 @@ const ROWS: f32 = 72.0;
 pub struct Boundary<'a> {
     /// The log odds that it runs along the top of each cell.
     edges: Vec<f32>,
+    /// The log odds of ground that each cell earns by looking like the near ground.
+    likeness: Vec<f32>,
+    shear: Vec<f32>,
     params: &'a Params,
     cpu: Cpu,
 }
 
 impl<'a> Boundary<'a> {
-    pub fn new(design: &DesignMatrix, params: &'a Params, cpu: Cpu) -> Self {
-        Self { edges: dispatch!(cpu.level, _ => edges(design, params.edge_evidence)), params, cpu }
+    pub fn new(cells: &Cells, design: &DesignMatrix, near: &NearLabels<'a>) -> Self {
+        let (params, cpu, mut likeness) = (near.params, near.cpu, vec![0.0; cells.planes.cells()]);
+        if let Some(ground) = near.classes().ground.filter(|_| params.likeness_evidence > 0.0) {
+            let (group, Params { likeness_evidence, alike, .. }) = ([Group::of(&ground.components)], *params);
+            dispatch!(cpu.level, simd => mahalanobis_squared(simd, &cells.planes, 0..likeness.len(), &group, &mut [&mut likeness]));
+            likeness
+                .iter_mut()
+                .for_each(|distance| *distance = likeness_evidence * within(1.0 - *distance / alike, 1.0));
+        }
+        Self {
+            edges: dispatch!(cpu.level, _ => edges(design, params.edge_evidence)),
+            likeness,
+            shear: near.shear(),
+            params,
+            cpu,
+        }
     }
 
     /// Each cell's probability of being ground. With no `scores`, by its height in the image alone.
@@ -39,15 +59,14 @@ impl<'a> Boundary<'a> {
         let Params { label_evidence, largest_score, .. } = params;
         dispatch!(self.cpu.level, _ => {
             if let Some(middle) = prior.middle(&params) {
-                for (y, (row, labels)) in values.chunks_exact_mut(width).zip(labels.chunks_exact(width)).enumerate() {
-                    let rise = (middle - (y as f32 + 0.5) / height as f32) / (prior.near.bottom - middle);
-                    let (by_height, trust) = match rise < params.ceiling {
-                        true => (-params.rise_evidence * rise, params.score_evidence),
-                        false => (-label_evidence, 0.0),
-                    };
-                    update(row, labels, move |score, label| {
-                        scale * labelled(by_height + trust * within(score, largest_score), label, label_evidence, -label_evidence)
-                    });
+                for (y, row) in values.chunks_exact_mut(width).enumerate() {
+                    let cells = labels[y * width..].iter().zip(&self.likeness[y * width..]).zip(&self.shear);
+                    for (value, ((&label, likeness), shear)) in row.iter_mut().zip(cells) {
+                        let rise = (middle - ((y as f32 + 0.5) / height as f32 + shear)) / (prior.near.bottom - middle);
+                        let by_all = -params.rise_evidence * rise + params.score_evidence * within(*value, largest_score) + likeness;
+                        let evidence = if rise < params.ceiling { by_all } else { -label_evidence };
+                        *value = scale * labelled(evidence, label, label_evidence, -params.obstacle_evidence);
+                    }
                 }
                 let carry = exp(-params.climb_cost * at_most(scale * width as f32 / 64.0, 4.0));
                 values = forward_backward(&values, edges, width, carry);

@@ -68,8 +68,12 @@ impl Adaptive {
 
 impl Method for Adaptive {
     fn classify(&self, scene: &Scene, job: Job, on_stage: &mut dyn FnMut(Stage)) -> Outcome {
-        let (params, cpu, space, size) =
-            (&self.params, job.cpu, self.space(scene.appearance), scene.appearance.size());
+        let (params, cpu, space, size) = (
+            &self.params.under(scene.horizon),
+            job.cpu,
+            self.space(scene.appearance),
+            scene.appearance.size(),
+        );
 
         // 1. Describe each cell, and the classes that are labelled. Choose the models that met the like.
         let cells = Cells::of(scene.appearance, cpu);
@@ -92,7 +96,7 @@ impl Method for Adaptive {
 
         // 3. Expect the ground to end about where geometry, or else the image, suggests.
         let prior = BoundaryPrior::of(&design, reference.band, reference.horizon, params);
-        let (boundary, backdrop) = (Boundary::new(&design, params, cpu), reference.backdrop(&cells));
+        let (boundary, backdrop) = (Boundary::new(&cells, &design, &near), reference.backdrop(&cells));
 
         // 4. Pseudo-label the far field by that boundary, and fit a ridge regression to it.
         let own = near.ground().map(|ground| {
@@ -124,12 +128,12 @@ impl Method for Adaptive {
     }
 
     fn train(&self, scene: &Scene, cpu: Cpu) -> Result<Learned, Unteachable> {
-        let (params, cells) = (&self.params, Cells::of(scene.appearance, cpu));
+        let (params, cells) = (&self.params.under(scene.horizon), Cells::of(scene.appearance, cpu));
         let near = NearLabels::of(scene, &cells, params, cpu);
         let reference = Reference::labelled(&near)?;
         let design = DesignMatrix::new(&cells, &reference.means, &reference.cells, params, cpu);
         let prior = BoundaryPrior::of(&design, reference.band, reference.horizon, params);
-        let weights = self_train(&design, &Boundary::new(&design, params, cpu), prior, &near);
+        let weights = self_train(&design, &Boundary::new(&cells, &design, &near), prior, &near);
         let model =
             Model::new(near.ground()?, near.classes().obstacle, &reference.backdrop(&cells), prior, weights);
         Learned::new(self.space(scene.appearance), model)

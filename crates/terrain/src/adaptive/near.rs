@@ -23,6 +23,8 @@ pub struct NearLabels<'a> {
     /// `None` if the frame came with no near field.
     pub band: Option<Band>,
     pub horizon: Option<f32>,
+    /// Rows are measured along lines that fall by this much from the left edge to the right.
+    pub tilt: f32,
 }
 
 impl<'a> NearLabels<'a> {
@@ -44,8 +46,25 @@ impl<'a> NearLabels<'a> {
                 Some(_) => format!("too little ground is labelled: {found} of the frame's {all} cells, and {needed} are needed"),
             })
         });
-        let band = scene.labels.map(|labels| dispatch!(cpu.level, _ => Band::of(labels)));
-        Self { labels, params, cpu, ground_cells, ground, obstacle, band, horizon: scene.horizon }
+        let tilt = scene.horizon.map_or(0.0, |horizon| horizon.tilt.clamp(-2.0, 2.0));
+        let band = scene.labels.map(|labels| dispatch!(cpu.level, _ => Band::of(labels, tilt)));
+        Self {
+            labels,
+            params,
+            cpu,
+            ground_cells,
+            ground,
+            obstacle,
+            band,
+            horizon: scene.horizon.map(|horizon| horizon.row),
+            tilt,
+        }
+    }
+
+    /// What to add to a row, in each column, to measure it along the horizon.
+    pub fn shear(&self) -> Vec<f32> {
+        let width = self.labels.width();
+        (0..width).map(|x| self.tilt * (0.5 - (x as f32 + 0.5) / width as f32)).collect()
     }
 
     pub fn ground(&self) -> Result<&Mixture, Unteachable> {

@@ -8,6 +8,7 @@
 //! Gaussians is about one when they barely overlap, and that of a cell from one is about one at its edge.
 
 use super::mixture::MOST_COMPONENTS;
+use crate::Horizon;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Params {
@@ -26,6 +27,9 @@ pub struct Params {
     pub least_change: f32,
     pub same_mounting: f32,
     pub label_evidence: f32,
+    pub obstacle_evidence: f32,
+    pub likeness_evidence: f32,
+    pub alike: f32,
     pub score_evidence: f32,
     pub largest_score: f32,
     pub edge_evidence: f32,
@@ -84,6 +88,9 @@ impl Params {
 
         // The boundary. A label outweighs all the other evidence of its cell together.
         label_evidence: 3.0,
+        obstacle_evidence: 3.0,
+        likeness_evidence: 0.0,
+        alike: 1.0,
         // For each unit of the regression's score. Low, since neighbouring cells are not independent.
         score_evidence: 0.7,
         // Targets are 1 and -1, so a larger score is only an extreme colour.
@@ -128,6 +135,32 @@ impl Params {
         // A failure one cell tall is a streak of colour, unless it fails by this much.
         severe: 3.0,
     };
+
+    pub fn under(mut self, horizon: Option<Horizon>) -> Self {
+        use farfield_check::knob;
+        let Some(horizon) = horizon else { return self };
+        let hilly = (horizon.unevenness / knob("HILLY", 0.03)).min(1.0);
+        let mix = |name: &str, flat: f32, hills: f32| {
+            let (a, b) = (knob(&format!("{name}0"), flat), knob(&format!("{name}1"), hills));
+            a + (b - a) * hilly
+        };
+        self.obstacle_evidence = knob("OBST", 0.0);
+        self.likeness_evidence = mix("LIKE", 0.2, 0.6);
+        self.alike = knob("ALIKE", 1.0);
+        self.ceiling = mix("CEIL", 0.5, 1.5);
+        self.rise_evidence = mix("RISE", 1.4, 0.7);
+        self.toward_horizon = mix("TOWARD", 0.85, 1.0);
+        self.score_evidence = mix("SCORE", 0.7, 0.7);
+        self.novelty_exception = knob("NOVEL", 1.9);
+        self.climb_cost = knob("CLIMB", 0.9);
+        self.edge_evidence = knob("EDGE", 0.3);
+        self.rounds = knob("ROUNDS", 2.0) as usize;
+        self.least_lead = knob("LEAD", 0.1);
+        self.remembered_lead = knob("RLEAD", 0.6);
+        self.own_votes = knob("OWN", 2.0);
+        self.near_fade = knob("FADE", 0.2);
+        self
+    }
 
     pub fn without(mut self, part: Part) -> Self {
         match part {

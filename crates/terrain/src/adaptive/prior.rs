@@ -25,14 +25,20 @@ pub struct Band {
 }
 
 impl Band {
-    /// Rows with only specks of ground do not count.
+    /// Rows with only specks of ground do not count. They are lines of this `tilt`, named by their middles.
     #[inline(always)]
-    pub fn of(labels: &Raster<u8>) -> Self {
-        let mut counts = vec![0; labels.height()];
-        for (count, row) in counts.iter_mut().zip(labels.pixels().chunks_exact(labels.width())) {
-            for run in row.chunks(128) {
-                *count +=
-                    usize::from(run.iter().fold(0u8, |n, &label| n.wrapping_add(u8::from(label == GROUND))));
+    pub fn of(labels: &Raster<u8>, tilt: f32) -> Self {
+        const RUN: usize = 64;
+        let (width, height) = labels.size();
+        let middle = |run: usize| (run * RUN).midpoint(width.min((run + 1) * RUN)) as f32 / width as f32;
+        let shifts = Vec::from_iter(
+            (0..width.div_ceil(RUN)).map(|run| (tilt * (0.5 - middle(run)) * height as f32) as isize),
+        );
+        let mut counts = vec![0; height];
+        for (y, row) in labels.pixels().chunks_exact(width).enumerate() {
+            for (run, &shift) in row.chunks(RUN).zip(&shifts) {
+                let found = run.iter().fold(0u8, |n, &label| n.wrapping_add(u8::from(label == GROUND)));
+                counts[y.saturating_add_signed(shift).min(height - 1)] += usize::from(found);
             }
         }
         let widest = counts.iter().copied().max().unwrap_or(0);

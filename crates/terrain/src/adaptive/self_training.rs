@@ -1,10 +1,11 @@
 //! Step 4: self-training. The boundary pseudo-labels the far field, and a regression learns from that.
 
 use farfield_raster::UNKNOWN;
+use fearless_simd::dispatch;
 
 use super::boundary::Boundary;
 use super::design_matrix::DesignMatrix;
-use super::lanes::{exp, update};
+use super::lanes::{exp, update2};
 use super::near::NearLabels;
 use super::prior::BoundaryPrior;
 use super::ridge::RidgeRegression;
@@ -27,22 +28,20 @@ pub fn self_train(
     weights
 }
 
-fn sample_weights(NearLabels { labels, params, .. }: &NearLabels, prior: BoundaryPrior) -> Vec<f32> {
-    let (width, height) = labels.size();
+fn sample_weights(near: &NearLabels, prior: BoundaryPrior) -> Vec<f32> {
+    let (labels, params, shear) = (&near.labels, *near.params, near.shear());
+    let Some(middle) = prior.middle(&params) else {
+        return labels.map(|label| f32::from(label != UNKNOWN)).into_pixels();
+    };
+    let ((width, height), top, unit) = (labels.size(), prior.near.top, prior.near.bottom - middle);
     let mut weights = vec![0.0; width * height];
-    for (y, weights) in weights.chunks_exact_mut(width).enumerate() {
-        let row = (y as f32 + 0.5) / height as f32;
-        let (labelled, unlabelled) = prior.middle(params).map_or((1.0, 0.0), |middle| {
-            let unit = prior.near.bottom - middle;
-            match row > prior.near.top {
-                true => (exp((prior.near.top - row) / (params.near_fade * unit)), 0.0),
-                false => {
-                    (1.0, if middle - row < params.ceiling * unit { 1.0 } else { params.ceiling_weight })
-                }
-            }
+    dispatch!(near.cpu.level, _ => for (y, weights) in weights.chunks_exact_mut(width).enumerate() {
+        update2(weights, labels.row(y), &shear, |_, label, shear| {
+            let row = (y as f32 + 0.5) / height as f32 + shear;
+            let far = params.pseudo_label_weight * if middle - row < params.ceiling * unit { 1.0 } else { params.ceiling_weight };
+            let (labelled, unlabelled) = if row > top { (exp((top - row) / (params.near_fade * unit)), 0.0) } else { (1.0, far) };
+            if label == UNKNOWN { unlabelled } else { labelled }
         });
-        let unlabelled = params.pseudo_label_weight * unlabelled;
-        update(weights, labels.row(y), |_, label| if label == UNKNOWN { unlabelled } else { labelled });
-    }
+    });
     weights
 }

@@ -1,0 +1,56 @@
+use farfield_geometry::{Relief, cost};
+use farfield_parallel::Cpu;
+use fearless_simd::dispatch;
+use nalgebra::Vector2;
+
+use crate::far_field::FarField;
+use crate::{CostGrid, GridSpec};
+
+/// All that one frame says of the ground, seen from above. What was measured is kept apart from what is predicted.
+pub struct Evidence<'a> {
+    pub(crate) measured: Option<&'a Relief>,
+    pub(crate) predicted: Option<FarField>,
+    pub(crate) cpu: Cpu,
+}
+
+impl Evidence<'_> {
+    /// Measurement wins wherever there is any. `spec` must have passed its check.
+    pub fn cost_grid(&self, spec: &GridSpec) -> CostGrid {
+        let (mut grid, cpu) = (spec.blank(), self.cpu);
+        let (width, cell_m, predicted) =
+            (grid.width, grid.resolution_m, self.predicted.as_ref().map(|far| far.costs(spec.resolution_m)));
+        let (corner_m, step_m) = (Vector2::new(grid.origin_x_m, grid.origin_y_m), Vector2::new(cell_m, 0.0));
+        cpu.for_each(cpu.bands_of(&mut grid.cells, width), |(rows, cells)| {
+            let mut measured = vec![cost::UNKNOWN; width];
+            dispatch!(cpu.level, _ => for (row, cells) in rows.zip(cells.chunks_exact_mut(width)) {
+                let start_m = corner_m + Vector2::new(0.5, row as f32 + 0.5) * cell_m;
+                if let Some(predicted) = &predicted {
+                    predicted.costs_along(start_m, step_m, cells);
+                }
+                if let Some(relief) = self.measured {
+                    relief.costs_along(start_m, step_m, &mut measured);
+                }
+                for (cell, &measured) in cells.iter_mut().zip(&measured) {
+                    *cell = if measured == cost::UNKNOWN { *cell } else { measured };
+                }
+            });
+        });
+        for mark in self.measured.iter().flat_map(|relief| &relief.marks) {
+            if let Some(cell) = grid.index(mark.place_m.x, mark.place_m.y) {
+                grid.cells[cell] = grid.cells[cell].max(mark.cost);
+            }
+        }
+        grid
+    }
+
+    /// What to tell a caller whose grid is empty only because of where it lies.
+    pub fn misses(&self, grid: &CostGrid) -> Option<&'static str> {
+        let around =
+            GridSpec { resolution_m: 0.5, length_m: 60.0, width_m: 60.0, origin_m: [Some(-30.0); 2] };
+        let is_blank = |grid: &CostGrid| {
+            grid.cells.iter().fold(cost::UNKNOWN, |most, &cost| most.max(cost)) == cost::UNKNOWN
+        };
+        (is_blank(grid) && !is_blank(&self.cost_grid(&around)))
+            .then_some("all that this frame shows lies outside the cost grid; place the grid with origin_x_m and origin_y_m")
+    }
+}

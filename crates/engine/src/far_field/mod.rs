@@ -1,0 +1,101 @@
+//! What appearance says of the ground that range did not measure: where it is open, and where things stand on it.
+
+mod column;
+mod fan;
+
+use column::{Column, Contact, Pixels};
+use fan::{BEARINGS, Fan};
+use farfield_geometry::{NearField, Projection, cost, polar};
+use farfield_parallel::Cpu;
+use farfield_raster::{Confidence, Raster, Rgb};
+use fearless_simd::dispatch;
+use nalgebra::Vector2;
+
+/// Neighbouring contact points are on one outline if the further is within this many times the nearer's distance.
+const ONE_OUTLINE: f32 = 1.3;
+/// An obstacle's shadow is widened by this many bearings on each side, as the methods blur its outline.
+const BLUR: usize = 3;
+
+pub struct FarField {
+    fan: Fan,
+    /// Column by column: the cost of open ground, or unknown.
+    ground: Vec<i8>,
+    /// Each column's, nearest first.
+    contacts: Vec<Vec<Contact>>,
+}
+
+/// A cost for each sample of the fan.
+pub struct FarCosts<'a> {
+    fan: &'a Fan,
+    costs: Vec<i8>,
+}
+
+impl FarField {
+    pub fn new(
+        near: &NearField,
+        projection: &Projection,
+        image: Option<&Raster<Rgb>>,
+        confidence: &Confidence,
+        cpu: Cpu,
+    ) -> Self {
+        let (fan, pixels) = (Fan::new(projection), Pixels::new(near, projection, image, confidence, cpu));
+        let (rows, columns) = (fan.nearness.len(), fan.bearings.len());
+        let (mut ground, mut shadows) = (vec![cost::UNKNOWN; rows * columns], Vec::new());
+        let mut column = Column::new(&fan, &pixels);
+        let contacts = dispatch!(cpu.level, _ => {
+            let mut contacts = Vec::with_capacity(columns);
+            for (n, ground) in ground.chunks_exact_mut(rows).enumerate() {
+                column.sample(n);
+                contacts.push(column.read(ground, |rows| shadows.push((n, rows))));
+            }
+            contacts
+        });
+        for (n, hidden) in shadows {
+            for ground in ground.chunks_exact_mut(rows).take(n + BLUR + 1).skip(n.saturating_sub(BLUR)) {
+                ground[hidden.clone()].fill(cost::UNKNOWN);
+            }
+        }
+        Self { fan, ground, contacts }
+    }
+
+    /// The open ground, and each outline as a band that cells of this size cannot slip through.
+    pub fn costs(&self, cell_m: f32) -> FarCosts<'_> {
+        let Self { fan, contacts, .. } = self;
+        let (rows, mut costs) = (fan.nearness.len(), self.ground.clone());
+        for (column, own) in contacts.iter().enumerate() {
+            for &Contact { distance_m, cost } in own {
+                let beside =
+                    contacts[column.saturating_sub(1)..contacts.len().min(column + 2)].iter().flatten();
+                let joined = beside
+                    .map(|other| other.distance_m)
+                    .filter(|other_m| (distance_m..ONE_OUTLINE * distance_m).contains(other_m));
+                let far_m = joined.fold(distance_m + 1.5 * cell_m, f32::max);
+                let band = fan.row(1.001 * distance_m) as usize..rows.min(fan.row(far_m) as usize + 1);
+                // A bearing is at least this wide, straight ahead.
+                let aside = ((0.5 * cell_m / (distance_m * 4.0 / BEARINGS as f32)).round() as usize)
+                    .min(BEARINGS / 16);
+                for costs in
+                    costs.chunks_exact_mut(rows).take(column + aside + 1).skip(column.saturating_sub(aside))
+                {
+                    costs[band.clone()].iter_mut().for_each(|held| *held = cost.max(*held));
+                }
+            }
+        }
+        FarCosts { fan, costs }
+    }
+}
+
+impl FarCosts<'_> {
+    /// Along a line of places in the site's frame.
+    #[inline(always)]
+    pub fn costs_along(&self, start_m: Vector2<f32>, step_m: Vector2<f32>, out: &mut [i8]) {
+        let Self { fan, costs } = self;
+        let (first, rows) =
+            (fan.bearings.first().map_or(0, |&first| first as u32), fan.nearness.len() as u32);
+        polar::look_up(costs, start_m - fan.centre_m, step_m, out, cost::UNKNOWN, |x, y, distance_m| {
+            let column = (polar::whole(polar::turn(x, y) * BEARINGS as f32) + BEARINGS as u32 - first)
+                % BEARINGS as u32;
+            column * rows + polar::whole(fan.row(distance_m))
+        });
+    }
+}
