@@ -20,6 +20,7 @@ const CAMERA: Camera = Camera {
     mounting: None,
     width_px: 0,
     height_px: 0,
+    distortion: None,
 };
 
 fn features(change: impl FnOnce(&mut FeatureImage)) -> Frame {
@@ -147,23 +148,27 @@ async fn mutated_requests_are_answered_or_refused_and_never_panic() {
     let png_labels =
         Some(NearField::Labels(Image::raw(0, 0, Encoding::Png, codec::encode_grey_png(&track.labels))));
     let seeds = [
-        Frame { camera, ..track.frame() },
+        Frame { camera: camera.clone(), ..track.frame() },
         Frame {
-            camera,
+            camera: camera.clone(),
             near_field: Some(NearField::Depth(range.clone())),
             ignore: Some(mono8(&track.labels)),
             ..track.frame()
         },
-        Frame { camera, near_field: Some(NearField::Disparity(range)), ..features(|_| ()) },
-        Frame { camera, near_field: Some(NearField::Right(rgb8(&track.image))), ..track.frame() },
+        Frame { camera: camera.clone(), near_field: Some(NearField::Disparity(range)), ..features(|_| ()) },
         Frame {
-            camera,
+            camera: camera.clone(),
+            near_field: Some(NearField::Right(rgb8(&track.image))),
+            ..track.frame()
+        },
+        Frame {
+            camera: camera.clone(),
             near_field: png_labels,
             appearance: file(Encoding::Png, codec::encode_colour_png(&track.image)),
             ..track.frame()
         },
         Frame {
-            camera,
+            camera: camera.clone(),
             appearance: file(Encoding::Jpeg, codec::encode_jpeg(&track.image, 50).unwrap()),
             ..track.frame()
         },
@@ -171,7 +176,8 @@ async fn mutated_requests_are_answered_or_refused_and_never_panic() {
     let cases = std::env::var("FARFIELD_FUZZ_CASES").map_or(3000, |cases| cases.parse().unwrap());
     let (mut rng, mut answered) = (fastrand::Rng::with_seed(1), 0);
     for case in 0..cases {
-        let cost_grid = Some(CostGridSpec { resolution_m: 2.0, length_m: 50.0, width_m: 20.0 });
+        let cost_grid =
+            Some(CostGridSpec { resolution_m: 2.0, length_m: 50.0, width_m: 20.0, ..Default::default() });
         let frame = Some(seeds[case % seeds.len()].clone());
         let request = ClassifyRequest {
             frame,

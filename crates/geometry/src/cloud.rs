@@ -204,13 +204,22 @@ pub(crate) fn visible(scan: &Scan, kinds: &Raster<u8>, lens: &Lens) -> Vec<(usiz
     in_view
 }
 
-/// The kinds of the visible samples, each at its own pixel.
+/// The kinds of the visible samples, each over the pixels that its own step of the scan covers.
 pub(crate) fn spread(
     visible: &[(usize, usize)],
+    scan: &Scan,
     kinds: &Raster<u8>,
-    (width, height): (usize, usize),
+    lens: &Lens,
 ) -> Raster<'static, u8> {
+    let (width, height) = lens.size;
+    let reach = [0, 1].map(|axis| (0.5 * scan.step_rad[axis] * lens.focal_px[axis]).min(16.0) as usize);
     let mut image = vec![UNKNOWN; width * height];
-    visible.iter().for_each(|&(sample, pixel)| image[pixel] = kinds.pixels()[sample]);
+    for &(sample, pixel) in visible.iter().filter(|(sample, _)| kinds.pixels()[*sample] != UNKNOWN) {
+        let (x, y) = (pixel % width, pixel / width);
+        for y in y.saturating_sub(reach[1])..height.min(y + reach[1] + 1) {
+            image[y * width..][x.saturating_sub(reach[0])..width.min(x + reach[0] + 1)]
+                .fill(kinds.pixels()[sample]);
+        }
+    }
     Raster::new(width, height, image)
 }

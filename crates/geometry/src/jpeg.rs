@@ -32,7 +32,9 @@ pub(super) fn has_been_through(samples: &Samples) -> bool {
     let zeros = |x: usize, y: usize| {
         let block = Block::from_fn(|row, column| samples.at(x + column, y + row));
         let waves = cosines * block * cosines.transpose();
-        (block.max() > block.min()).then(|| waves.iter().filter(|wave| wave.abs() < level).count())
+        // Steps of one level are what rounding leaves of any smooth surface.
+        (block.max() - block.min() > 1.5 * level)
+            .then(|| waves.iter().filter(|wave| wave.abs() < level).count())
     };
     let (mut ahead, mut behind) = (0.0_f32, 0.0);
     for (own, straddling) in corners.filter_map(|(x, y)| zeros(x, y).zip(zeros(x + 4, y + 4))) {

@@ -13,8 +13,12 @@ pub const LEVEL: u8 = GROUND | MEASURED;
 pub const RAISED: u8 = OBSTACLE | MEASURED;
 /// Lies below it.
 pub const HOLE: u8 = OBSTACLE | MEASURED | 16;
+/// Ground that is steeper than the robot's limit, but not so surely that it is lethal, and what lies on top of it.
+pub const BANK: u8 = OBSTACLE | MEASURED | 32;
 /// Between the two thresholds, but lying flat.
 pub const ROUGH: u8 = UNKNOWN | MEASURED;
+/// Smooth, but so near the robot's limit of slope that it should not teach what ground looks like.
+pub const STEEP: u8 = ROUGH | 16;
 /// A sheer face that is lower than an obstacle, such as a kerb's or a log's.
 pub const STEP: u8 = UNKNOWN | MEASURED | NOT_GROUND;
 /// Stands up just beyond the near range, where readings are not trusted enough to teach or to be lethal.

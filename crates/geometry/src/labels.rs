@@ -6,10 +6,10 @@
 use farfield_raster::{Raster, UNKNOWN};
 use fearless_simd::dispatch;
 
-use crate::Thresholds;
-use crate::kind::{BEYOND, LEVEL, RAISED, ROUGH, STEP};
+use crate::kind::{BANK, BEYOND, LEVEL, RAISED, ROUGH, STEEP, STEP};
 use crate::placed::{NOWHERE, Placed};
 use crate::scan::Scan;
+use crate::{Incline, Thresholds, cost};
 
 /// Readings belong to one upright face if their distances differ by less than this, plus a share.
 const FACE_M: f32 = 0.1;
@@ -18,6 +18,9 @@ const FACE_SHARE: f32 = 0.03;
 const LEVEL_SHARE: f32 = 0.33;
 /// Beyond the near range a thing must be this many times as tall as an obstacle, since readings are noisier.
 const BEYOND_TALLER: f32 = 1.5;
+
+/// A slope's cost from which its ground may be a bank that was measured a little low.
+const NEARLY_TOO_STEEP: i8 = 40;
 
 /// `heights_m` are above the surface. Holes are left as [`ROUGH`], for the walk along each column to find.
 pub fn by_height(
@@ -93,6 +96,40 @@ impl Reading {
             lying
         };
         (kind, if is_high | !on_face { distance_m } else { face_m }, face_kind)
+    }
+}
+
+/// Ground that is too steep is an obstacle. Ground that is nearly so teaches nothing, and nor does high
+/// ground that is seen only past something steep, since it may be that thing's top.
+pub fn by_slope(
+    kinds: &mut Raster<u8>,
+    placed: &Placed,
+    slope_costs: &[i8],
+    nearest: &Incline,
+    thresholds: &Thresholds,
+) {
+    let width = kinds.width();
+    // For each column: whether it has passed anything steep, and how far away its last bank was.
+    let mut columns = vec![(false, f32::MIN); width];
+    for (y, kinds) in kinds.pixels_mut().chunks_exact_mut(width).enumerate().rev() {
+        for (sample, (kind, (is_past_steep, bank_m))) in (y * width..).zip(kinds.iter_mut().zip(&mut columns))
+        {
+            let distance_m = placed.distance_m[sample];
+            if let (LEVEL | ROUGH, Some(&cost)) = (*kind, slope_costs.get(placed.cells[sample] as usize)) {
+                let is_high = *is_past_steep
+                    && placed.z_m[sample] - nearest.z_at(placed.viewpoint_m.xy() + placed.place(sample))
+                        > thresholds.obstacle_at(distance_m);
+                *kind = match cost {
+                    cost::LETHAL => RAISED,
+                    cost::DOUBTFUL.. => BANK,
+                    _ if is_high && distance_m < 1.1 * *bank_m => BANK,
+                    _ if *kind == LEVEL && (is_high || cost >= NEARLY_TOO_STEEP) => STEEP,
+                    _ => *kind,
+                };
+            }
+            *is_past_steep |= matches!(*kind, RAISED | BANK | STEEP | STEP);
+            *bank_m = if *kind == BANK { distance_m } else { *bank_m };
+        }
     }
 }
 

@@ -26,6 +26,7 @@ mod camera;
 mod cloud;
 mod depth;
 mod drops;
+mod free_ground;
 mod jpeg;
 mod labels;
 mod lens;

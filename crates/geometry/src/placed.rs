@@ -10,6 +10,9 @@ use crate::site::Site;
 /// No reading further than this is placed. It bounds the polar grid.
 pub const FURTHEST_M: f32 = 150.0;
 
+/// No face comes back toward the sensor by more than this share of its distance.
+const OVERHANG: f32 = 0.15;
+
 /// Planes of the scan's size.
 pub struct Placed {
     /// Where the rays start.
@@ -83,7 +86,9 @@ impl Placed {
                 let (dx, dy, outward) =
                     (xs[x] - last_x[x], ys[x] - last_y[x], distances[x] - last_distance[x]);
                 // Noise moves a wall's readings in and out, so only moving out earns a rise, unless the ray is steep.
-                let inward = if (outward < 0.0) & (distances[x] > eye_m - zs[x]) { outward } else { 0.0 };
+                // A longer way back than any overhang shows that the cone stood on a stray reading.
+                let inward = if (outward < 0.0) & (distances[x] > eye_m - zs[x]) { -outward } else { 0.0 };
+                let inward = if inward < OVERHANG * distances[x] { inward } else { 0.0 };
                 let run = (dx * dx + dy * dy - inward * inward).abs().sqrt() + quantum.at(distances[x]);
                 let rise = zs[x] - last_z[x];
                 let step = rise - steepest * run;

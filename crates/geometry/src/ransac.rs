@@ -93,7 +93,7 @@ fn check_readings(pairs: &[Pair]) -> Result<(), String> {
         Err("no believable ground plane: the range readings are only specks".into())
     } else if nearest_m > *LIKELY_DEPTH_M.end() || furthest_m < *LIKELY_DEPTH_M.start() {
         Err(format!(
-            "depth seems to be in the wrong unit: it runs from {nearest_m} to {furthest_m} m; check its scale"
+            "range seems to be in the wrong unit, such as millimetres: it runs from {nearest_m} to {furthest_m} m; check its scale"
         ))
     } else {
         Ok(())

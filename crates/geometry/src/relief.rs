@@ -1,16 +1,14 @@
 //! What range says of the ground, seen from above: where it is free, what it costs, and what stands on it.
-//!
-//! Ground is free only between two readings of ground that show all of it. Everything else stays unknown.
 
-use farfield_raster::{OBSTACLE, Raster, UNKNOWN};
+use farfield_raster::{OBSTACLE, Raster};
 use nalgebra::Vector2;
 
 use crate::Thresholds;
 use crate::drops::Mouth;
-use crate::kind::{BEYOND, CROSSABLE, HOLE, LEVEL, RAISED, ROUGH, STEP};
-use crate::placed::{NOWHERE, Placed};
+use crate::kind::{BEYOND, HOLE, RAISED, STEP};
+use crate::placed::Placed;
 use crate::polar::{self, BEARINGS};
-use crate::scan::Scan;
+use crate::scan::{Scan, Sensor};
 
 /// Costs, as in ROS's `OccupancyGrid`.
 pub mod cost {
@@ -26,15 +24,6 @@ pub mod cost {
     /// A measured obstacle.
     pub const LETHAL: i8 = 100;
 }
-
-/// A gap this short hides nothing that a wheel would fall into.
-const SHORT_GAP_M: f32 = 0.25;
-/// It grows by this for each square metre of range, as a stereo camera's noise does.
-const SHORT_GAP_PER_M: f32 = 0.005;
-/// A longer gap is in view if the sensor is at least this share of its own height above the line across it.
-const IN_VIEW: f32 = 0.3;
-/// How many readings may be missing from it.
-const MOST_MISSING: f32 = 3.0;
 
 /// Something that is not ground, where it was measured.
 #[derive(Clone, Copy, Debug)]
@@ -99,108 +88,40 @@ impl Relief {
 }
 
 impl Sorted<'_> {
-    /// Walks up each column, and paints the cells between each reading of ground and the next.
-    fn free_ground(&self, slope_costs: &[i8]) -> (Vec<i8>, Vec<bool>) {
-        let Self { scan, placed, thresholds, .. } = self;
-        let ((width, height), kinds, range_m) = (scan.size(), self.kinds.pixels(), scan.range_m.pixels());
-        let (mut sums, mut is_accounted_for) = (vec![[0_u32; 2]; slope_costs.len()], vec![false; BEARINGS]);
-        // Each column's last ground, with the readings that should have come by then.
-        let (mut last, mut due) = (vec![None::<(usize, f32)>; width], 0.0);
-        for y in (0..height).rev() {
-            due += scan.row_fill[y];
-            for (sample, last) in (y * width..).zip(&mut last).step_by(scan.column_step()) {
-                let (cell, kind, distance_m) =
-                    (placed.cells[sample] as usize, kinds[sample], placed.distance_m[sample]);
-                if cell == NOWHERE as usize {
-                    continue;
-                }
-                let is_far = range_m[sample] > scan.near_range_m;
-                let is_lying = matches!(kind, LEVEL | ROUGH | CROSSABLE);
-                is_accounted_for[cell % BEARINGS] |=
-                    kind == RAISED || (is_lying && range_m[sample] > 0.6 * scan.near_range_m);
-                // Ground beyond the near range still closes the last gap within it.
-                let closes = is_far
-                    && kind == UNKNOWN
-                    && self.heights_m[sample].abs() < thresholds.ground_at(range_m[sample]);
-                if !is_lying && !closes {
-                    *last = last.filter(|_| kind == UNKNOWN && !is_far);
-                    continue;
-                }
-                let before = std::mem::replace(last, (!is_far).then_some((sample, due)));
-                let before = before.filter(|&(before, then)| {
-                    self.shows_all_between(before, sample, due - then - scan.row_fill[y])
-                });
-                let from_m = before.map_or(distance_m, |(before, _)| placed.distance_m[before]);
-                let to_m = distance_m * (scan.near_range_m / range_m[sample]).min(1.0);
-                let [first, end] = match (kind, before) {
-                    (CROSSABLE, _) => [cell / BEARINGS, cell / BEARINGS + 1],
-                    (_, Some(_)) => [from_m.min(to_m), from_m.max(to_m)]
-                        .map(|at_m| polar::whole(polar::ring(at_m) + 0.5) as usize),
-                    (_, None) => continue,
-                };
-                let cost = if kind == ROUGH { cost::ROUGH as u32 } else { self.roughness(sample, kind) };
-                for [count, sum] in sums
-                    .iter_mut()
-                    .skip(first * BEARINGS + cell % BEARINGS)
-                    .step_by(BEARINGS)
-                    .take(end - first)
-                {
-                    (*count, *sum) = (*count + 1, *sum + cost);
-                }
-            }
-        }
-        let cost = |(&[count, sum], &by_slope): (&[u32; 2], &i8)| {
-            sum.checked_div(count).map_or(cost::UNKNOWN, |mean| by_slope.max(mean as i8))
-        };
-        (sums.iter().zip(slope_costs).map(cost).collect(), is_accounted_for)
-    }
-
-    /// From nothing for a bump within the ground threshold, to nearly doubtful for one that is nearly a step.
-    #[inline(always)]
-    fn roughness(&self, sample: usize, kind: u8) -> u32 {
-        let (range_m, thresholds) = (self.scan.range_m.pixels()[sample], self.thresholds);
-        let over_m = self.placed.step_m[sample] - thresholds.ground_at(range_m);
-        if over_m <= 0.0 || kind == CROSSABLE {
-            return 0;
-        }
-        (49.0 * (over_m / (thresholds.step_at(range_m) - thresholds.ground_at(range_m))).min(1.0)) as u32
-    }
-
-    #[inline(always)]
-    fn shows_all_between(&self, near: usize, far: usize, missing: f32) -> bool {
-        let Placed { distance_m, z_m, viewpoint_m, .. } = self.placed;
-        let (near_m, far_m) = (distance_m[near], distance_m[far]);
-        let gap_m = (far_m - near_m).abs();
-        gap_m < SHORT_GAP_M + self.scan.quantum.at(far_m)
-            || missing <= MOST_MISSING && {
-                let above_m = viewpoint_m.z - z_m[near] + (z_m[far] - z_m[near]) / (far_m - near_m) * near_m;
-                gap_m < SHORT_GAP_M + SHORT_GAP_PER_M * far_m * far_m || above_m > IN_VIEW * self.height_m
-            }
-    }
-
     fn marks(&self, clearance_m: f32) -> Vec<Mark> {
         /// A face's readings that are closer together than this, seen from above, need only one mark.
         const APART_M: f32 = 0.06;
         let (placed, width) = (self.placed, self.kinds.width());
-        let (mut marks, mut last) = (Vec::new(), vec![(f32::MIN, UNKNOWN); width]);
+        let (mut marks, mut last) = (Vec::new(), vec![(f32::MIN, cost::UNKNOWN); width]);
         for (y, kinds) in self.kinds.pixels().chunks_exact(width).enumerate() {
             for (sample, (&kind, last)) in (y * width..).zip(kinds.iter().zip(&mut last)) {
                 let cost = match kind {
-                    RAISED => cost::LETHAL,
+                    RAISED if self.scan.sensor != Sensor::Matcher || self.is_on_a_face(sample) => {
+                        cost::LETHAL
+                    }
+                    RAISED | BEYOND | OBSTACLE => cost::MOST_GRADED,
                     STEP => cost::STEP,
-                    BEYOND | OBSTACLE => cost::MOST_GRADED,
                     _ => continue,
                 };
                 let distance_m = placed.distance_m[sample];
                 if self.heights_m[sample] < clearance_m
-                    && ((distance_m - last.0).abs() > APART_M || kind != last.1)
+                    && ((distance_m - last.0).abs() > APART_M || cost != last.1)
                     && self.scan.range_m.pixels()[sample] > 0.0
                 {
-                    *last = (distance_m, kind);
+                    *last = (distance_m, cost);
                     marks.push(Mark { place_m: placed.viewpoint_m.xy() + placed.place(sample), cost });
                 }
             }
         }
         marks
+    }
+
+    /// A matcher blends an edge with what is behind it. A true face is as far away a few rows up or down.
+    fn is_on_a_face(&self, sample: usize) -> bool {
+        let (distances_m, apart) = (&self.placed.distance_m, 4 * self.kinds.width());
+        let mut others_m = [sample.wrapping_sub(apart), sample + apart]
+            .into_iter()
+            .filter_map(|other| distances_m.get(other));
+        others_m.any(|other_m| (other_m - distances_m[sample]).abs() < 0.02 * distances_m[sample])
     }
 }

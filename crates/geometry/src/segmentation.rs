@@ -3,7 +3,6 @@
 use farfield_raster::Raster;
 use nalgebra::Vector2;
 
-use crate::kind::{LEVEL, RAISED, ROUGH};
 use crate::placed::{NOWHERE, Placed};
 use crate::polar::BEARINGS;
 use crate::ransac::{self, NoPlane};
@@ -81,16 +80,7 @@ impl Segmentation {
         let heights_m = heights(&placed, &surface);
         let slope_costs = slope_costs(&surface, params.max_ramp_deg, site.has_gravity);
         let mut kinds = labels::by_height(scan, &placed, &heights_m, thresholds);
-        if slope_costs.contains(&cost::LETHAL) {
-            let lying = kinds
-                .pixels_mut()
-                .iter_mut()
-                .zip(&placed.cells)
-                .filter(|(kind, _)| matches!(**kind, LEVEL | ROUGH));
-            lying
-                .filter(|(_, cell)| slope_costs[**cell as usize] == cost::LETHAL)
-                .for_each(|(kind, _)| *kind = RAISED);
-        }
+        labels::by_slope(&mut kinds, &placed, &slope_costs, &nearest, thresholds);
         let mouths = drops::find(
             scan,
             &placed,

@@ -68,7 +68,7 @@ impl<'a> Source<'a> {
             }
             Self::Cloud => {
                 let visible = cloud::visible(scan, kinds, lens);
-                let image = cloud::spread(&visible, kinds, lens.size);
+                let image = cloud::spread(&visible, scan, kinds, lens);
                 if let Some(labels) = labels.map(|labels| labels.borrowed().resized_on(scan.cpu, lens.size)) {
                     let kinds = kinds.pixels_mut();
                     visible.iter().for_each(|&(sample, pixel)| {

@@ -21,8 +21,9 @@ const BEND_DOUBT_PER_M: f32 = 0.04;
 const FIRST_GAP_M: f32 = 1.5;
 /// The share of a surprise in height that is believed at once. The rest is taken for noise.
 const HEIGHT_GAIN: f32 = 0.8;
-/// Slope follows surprises over about this length: shorter than a hill's bend, longer than a rut.
-const SLOPE_MEMORY_M: f32 = 0.6;
+/// Slope is taken over this length: shorter than a hill's bend, longer than a rut. A robot that can cross
+/// taller things is larger, so it grows in step with the obstacle threshold.
+const SPAN_M: f32 = 0.6;
 /// A slope that nothing confirms levels off over about this length.
 const SLOPE_FADE_M: f32 = 4.0;
 /// Ground this far to the side says half as much as the bearing's own.
@@ -45,6 +46,7 @@ pub struct Surface {
     pub bearings: Vec<usize>,
     pub ring_ranges_m: Vec<f32>,
     pub directions: Vec<Vector2<f32>>,
+    span_m: f32,
 }
 
 /// The flat readings in a cell.
@@ -84,6 +86,7 @@ impl Surface {
             bearings: in_view(&sums),
             ring_ranges_m: (0..rings).map(polar::ring_range_m).collect(),
             directions: (0..BEARINGS).map(polar::bearing_direction).collect(),
+            span_m: SPAN_M * (thresholds.obstacle_m / Thresholds::default().obstacle_m).max(1.0),
         };
         let start = |&bearing: &usize| Track {
             z_m: plane.z_at(placed.viewpoint_m.xy()),
@@ -105,6 +108,7 @@ impl Surface {
                 width_m: range_m * std::f32::consts::TAU / BEARINGS as f32,
                 thresholds,
                 steepest,
+                span_m: surface.span_m,
             };
             for (track, &bearing) in tracks.iter_mut().zip(&surface.bearings) {
                 track.advance(ahead_m, &sums[bearing], has_begun, &ring);
@@ -130,7 +134,6 @@ impl Surface {
 
     /// The steepness of a seen patch, over a robot's length. Of the two sides the gentler counts, so a step is no slope.
     pub fn steepness(&self, cell: usize) -> f32 {
-        const SPAN_M: f32 = 0.6;
         let (ring, bearing, here) = (cell / BEARINGS, cell % BEARINGS, &self.patches[cell]);
         let range_m = self.ring_ranges_m[ring];
         let toward = |ring: usize, bearing: usize| {
@@ -147,8 +150,8 @@ impl Surface {
                 .zip(after)
                 .map(|(before, after)| if before * after < 0.0 { before.abs().min(after.abs()) } else { 0.0 })
         };
-        let rings = ((polar::ring(range_m + SPAN_M) - ring as f32) as usize).max(1);
-        let bearings = ((SPAN_M * 50.0 / range_m) as usize).clamp(1, BEARINGS / 16);
+        let rings = ((polar::ring(range_m + self.span_m) - ring as f32) as usize).max(1);
+        let bearings = ((self.span_m * 50.0 / range_m) as usize).clamp(1, BEARINGS / 16);
         let outward = gentler(toward(ring.wrapping_sub(rings), bearing), toward(ring + rings, bearing));
         let sideways = gentler(
             toward(ring, (bearing + BEARINGS - bearings) % BEARINGS),
@@ -239,6 +242,7 @@ struct Ring<'a> {
     width_m: f32,
     thresholds: &'a Thresholds,
     steepest: f32,
+    span_m: f32,
 }
 
 impl Ring<'_> {
@@ -261,7 +265,7 @@ impl Ring<'_> {
         for track in tracks.iter_mut().filter(|track| track.is_ground) {
             let surprise_m = track.measured_m.unwrap_or(track.z_m) - track.z_m;
             // A surprise after readings that were turned away is a step, and says little of the slope.
-            let run_m = track.gap_m + SLOPE_MEMORY_M + 4.0 * (track.gap_m - track.unseen_m - 0.4).max(0.0);
+            let run_m = track.gap_m + self.span_m + 4.0 * (track.gap_m - track.unseen_m - 0.4).max(0.0);
             track.z_m += surprise_m * (HEIGHT_GAIN + 0.2 * track.unseen_m).min(1.0);
             track.slope = (track.slope + surprise_m / run_m).clamp(-self.steepest, self.steepest);
             (track.gap_m, track.unseen_m) = (0.0, 0.0);

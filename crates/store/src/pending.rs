@@ -3,8 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use farfield_terrain::Learned;
-use farfield_terrain::{Known, Memory};
+use farfield_terrain::{Known, Learned, Memory};
 use parking_lot::{Condvar, Mutex};
 
 use crate::batch::Source;

@@ -3,8 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use farfield_terrain::Learned;
-use farfield_terrain::{Known, Memory, ModelId};
+use farfield_terrain::{Known, Learned, Memory, ModelId};
 use imbl::{OrdMap, OrdSet};
 
 use crate::chunk::stored_bytes;

@@ -67,10 +67,4 @@ impl<E: Ensemble> Scorer for OnScene<'_, '_, E> {
     fn is_explained_by(&self, voters: &[Voter<E::Model>]) -> bool {
         voters.first().and_then(|best| best.score).is_some_and(|score| score >= self.0.learn_below_score())
     }
-
-    fn improves_on(&self, own: &E::Model, best_score: Option<f32>) -> bool {
-        /// Scores come from about a hundred points, so a smaller gain is a point or two that fell well.
-        const LEAST_GAIN: f32 = 0.02;
-        self.score(&[own]).zip(best_score).is_none_or(|(own, best)| own[0] > best + farfield_check::knob("GAIN", LEAST_GAIN))
-    }
 }

@@ -58,11 +58,9 @@ pub(crate) fn learn_if_needed<S: Scorer>(
     let held = match (job.learning, job.selection) {
         (Learning::Never, _) => return MemoryUpdate::NotAsked,
         (Learning::Always, _) => Vec::new(),
-        (Learning::AsNeeded, Selection::Best { .. }) => voters.clone(),
-        // Voters that the caller named say nothing of what else the memory holds.
-        (Learning::AsNeeded, Selection::Exactly(_)) => {
-            select(scorer, &space, &Job::new(job.memory, DEFAULT_K, job.cpu))
-        }
+        (Learning::AsNeeded, Selection::Best { k: DEFAULT_K.., .. }) => voters.clone(),
+        // Few voters, or those that the caller named, say little of what else the memory holds.
+        (Learning::AsNeeded, _) => select(scorer, &space, &Job::new(job.memory, DEFAULT_K, job.cpu)),
     };
     if scorer.is_explained_by(&typed(&held)) {
         return MemoryUpdate::NotNeeded;
@@ -72,10 +70,8 @@ pub(crate) fn learn_if_needed<S: Scorer>(
         Ok(new) => new,
         Err(reason) => return MemoryUpdate::Unteachable(reason),
     };
-    if held
-        .first()
-        .is_some_and(|best| new.known.model().is_some_and(|new| !scorer.improves_on(new, best.score)))
-    {
+    // A scene that even its own model scores badly would otherwise teach for as long as the robot is parked.
+    if held.iter().any(|voter| voter.known.covers(&new.known)) || is_outscored(scorer, &new, &held) {
         return MemoryUpdate::NotNeeded;
     }
     if let Selection::Best { k, .. } = job.selection
@@ -84,4 +80,13 @@ pub(crate) fn learn_if_needed<S: Scorer>(
         admit(scorer, &new.known, voters, k);
     }
     MemoryUpdate::Learned(new)
+}
+
+/// Whether a full set of voters already does about as well on the scene as its own model.
+fn is_outscored<S: Scorer>(scorer: &S, new: &Learned, held: &[Ranked]) -> bool {
+    /// Scores come from about a hundred points, so a smaller gain is a point or two that fell well.
+    const LEAST_GAIN: f32 = 0.02;
+    let own = new.known.model().and_then(|model| scorer.score(&[model]));
+    let last = held.get(DEFAULT_K - 1).and_then(|voter| voter.score);
+    own.zip(last).is_some_and(|(own, last)| own[0] <= last + LEAST_GAIN)
 }

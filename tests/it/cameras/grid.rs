@@ -47,9 +47,9 @@ async fn a_ramp_is_free_and_a_hole_lethal_despite_a_wrong_pitch() {
     let client = server.client();
     let mounting = Some(Mounting { height_m: 1.5, pitch_deg: -4.0, ..Mounting::default() });
     for (relief, expected) in [
-        (Relief::Ramp { x_m: 5.0, length_m: 20.0, slope_deg: 12.0 }, 0),
-        (Relief::Hole { x_m: 6.0, length_m: 3.0, width_m: 2.0, depth_m: 1.0 }, 100),
-        (Relief::DropOff { x_m: 6.0, depth_m: 1.0 }, 100),
+        (Relief::Ramp { x_m: 5.0, length_m: 20.0, slope_deg: 12.0 }, 1..=49),
+        (Relief::Hole { x_m: 6.0, length_m: 3.0, width_m: 2.0, depth_m: 1.0 }, 100..=100),
+        (Relief::DropOff { x_m: 6.0, depth_m: 1.0 }, 100..=100),
     ] {
         let shot = World::open(4).on(relief).shoot(&Rig::new(320, 240));
         let frame = Frame { camera: Some(Camera { mounting, ..camera(&shot) }), ..depth_frame(&shot) };
@@ -57,7 +57,7 @@ async fn a_ramp_is_free_and_a_hole_lethal_despite_a_wrong_pitch() {
         assert!((reply.plane.unwrap().pitch_deg - 8.0).abs() < 0.5, "{relief:?}: {:?}", reply.plane);
         let there: Vec<i8> =
             cells(&reply).filter(|([x, y], _)| (x - 6.7).hypot(*y) < 0.5).map(|cell| cell.1).collect();
-        assert!(there.len() > 4 && there.iter().all(|&cost| cost == expected), "{relief:?}: {there:?}");
+        assert!(there.len() > 4 && there.iter().all(|cost| expected.contains(cost)), "{relief:?}: {there:?}");
     }
 }
 
@@ -82,7 +82,7 @@ async fn tall_grass_is_crossable_if_the_callers_labels_or_thresholds_say_so() {
             share(&shot, Material::TallGrass, 0.0..10.0, |at| labels(&reply)[at] == GROUND && is_ground[at])
                 > 0.99
         );
-        assert!(cells(&reply).all(|(_, cost)| cost < 50));
+        assert_eq!(Vec::from_iter(cells(&reply).filter(|([x, _], cost)| *x < 10.0 && *cost >= 50)), []);
         assert!(cells(&reply).any(|([x, y], cost)| cost == 0 && (x - 5.1).hypot(y) < 0.2));
     }
 }

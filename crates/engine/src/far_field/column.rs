@@ -28,6 +28,8 @@ const LEAST_CONTRAST: f32 = 20.0;
 pub struct Contact {
     pub distance_m: f32,
     pub cost: i8,
+    /// Where the ray over its top meets the ground.
+    pub hides_to_m: f32,
 }
 
 /// What one sample shows.
@@ -77,7 +79,7 @@ impl<'a> Pixels<'a> {
     #[inline(always)]
     fn at(&self, pixel: usize) -> Seen {
         match self.kinds.map_or(UNKNOWN, |kinds| kinds[pixel]) {
-            kind::LEVEL | kind::ROUGH => Seen::Ground(0),
+            kind::LEVEL | kind::ROUGH | kind::STEEP => Seen::Ground(0),
             GROUND => Seen::LabelledGround,
             OBSTACLE => Seen::Thing(cost::MOST_GRADED),
             UNKNOWN if self.ignore.as_ref().is_some_and(|mask| mask.pixels()[pixel] != 0) => Seen::Nothing,
@@ -123,7 +125,8 @@ impl<'a> Column<'a> {
         }
         let is_far = |&row: &usize| {
             let range = if projection.is_radial { 1.0 } else { fan.ray(column, row).z };
-            range > projection.near_range_m * fan.nearness[row]
+            // A little overlap, since the measured ground may end just short of where the expected ground would.
+            range > 0.93 * projection.near_range_m * fan.nearness[row]
         };
         // Where range should have seen ground and saw nothing, there may be a ledge or something too close to measure.
         let bearing = fan.bearings[column] * polar::BEARINGS / BEARINGS;
@@ -173,7 +176,11 @@ impl<'a> Column<'a> {
                     } else if open_rows >= 2 && (cost > 0 || self.is_recognised(row - 1)) {
                         let foot = self.outline(row..end);
                         let distance_m = fan.distance_m(foot);
-                        contacts.push(Contact { distance_m, cost: cost.max(LEAST_STANDING) });
+                        contacts.push(Contact {
+                            distance_m,
+                            cost: cost.max(LEAST_STANDING),
+                            hides_to_m: fan.distance_m(end),
+                        });
                         hide(foot..shadow_end(end, distance_m));
                         open_rows = 0;
                     } else {

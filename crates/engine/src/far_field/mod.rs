@@ -42,7 +42,7 @@ impl FarField {
         let (rows, columns) = (fan.nearness.len(), fan.bearings.len());
         let (mut ground, mut shadows) = (vec![cost::UNKNOWN; rows * columns], Vec::new());
         let mut column = Column::new(&fan, &pixels);
-        let contacts = dispatch!(cpu.level, _ => {
+        let mut contacts = dispatch!(cpu.level, _ => {
             let mut contacts = Vec::with_capacity(columns);
             for (n, ground) in ground.chunks_exact_mut(rows).enumerate() {
                 column.sample(n);
@@ -55,6 +55,15 @@ impl FarField {
                 ground[hidden.clone()].fill(cost::UNKNOWN);
             }
         }
+        // A ray that grazes a thing's edge meets it above its foot, and would put it too far away.
+        let found = contacts.clone();
+        for (n, own) in contacts.iter_mut().enumerate() {
+            let beside = || found[n.saturating_sub(BLUR)..columns.min(n + BLUR + 1)].iter().flatten();
+            own.retain(|own| {
+                !beside()
+                    .any(|other| (ONE_OUTLINE * other.distance_m..other.hides_to_m).contains(&own.distance_m))
+            });
+        }
         Self { fan, ground, contacts }
     }
 
@@ -63,7 +72,7 @@ impl FarField {
         let Self { fan, contacts, .. } = self;
         let (rows, mut costs) = (fan.nearness.len(), self.ground.clone());
         for (column, own) in contacts.iter().enumerate() {
-            for &Contact { distance_m, cost } in own {
+            for &Contact { distance_m, cost, .. } in own {
                 let beside =
                     contacts[column.saturating_sub(1)..contacts.len().min(column + 2)].iter().flatten();
                 let joined = beside

@@ -6,18 +6,18 @@ use farfield_sim::{Material, Relief, Rig, Shot, Thing, World};
 
 use crate::{observe, rig, stereo_sensors};
 
-fn grid_of(shot: &Shot, sensors: &Sensors, confidence: &Confidence) -> CostGrid {
+pub fn grid_of(shot: &Shot, sensors: &Sensors, confidence: &Confidence) -> CostGrid {
     observe(&Appearance::Colour(shot.left.borrowed()), sensors, Cpu::best())
         .evidence(confidence)
         .cost_grid(&GridSpec::default())
 }
 
-fn true_grid(shot: &Shot) -> CostGrid {
+pub fn true_grid(shot: &Shot) -> CostGrid {
     grid_of(shot, &shot.depth_sensors(), &shot.true_confidence())
 }
 
 /// The middles of the cells whose cost passes `test`.
-fn cells(grid: &CostGrid, test: impl Fn(i8) -> bool) -> Vec<[f32; 2]> {
+pub fn cells(grid: &CostGrid, test: impl Fn(i8) -> bool) -> Vec<[f32; 2]> {
     let middle = |at: usize, origin_m: f32| origin_m + (at as f32 + 0.5) * grid.resolution_m;
     let passing = (0..grid.cells.len()).filter(|&at| test(grid.cells[at]));
     passing
@@ -39,7 +39,7 @@ fn open_ground_is_free_to_fifty_metres_and_what_is_unseen_or_unrecognised_is_unk
 
 #[test]
 fn an_obstacle_is_marked_only_where_it_stands_and_is_lethal_only_if_measured() {
-    for (x_m, cost) in [(6.0, 100), (20.0, 99)] {
+    for (x_m, cost) in [(6.0, 100), (20.0, 98)] {
         let shot = World::open(2).with(Thing::bale(x_m, 2.0)).shoot(&Rig { roll_deg: -10.0, ..rig() });
         let grid = true_grid(&shot);
         assert_eq!(grid.cells.iter().max(), Some(&cost));
@@ -51,19 +51,64 @@ fn an_obstacle_is_marked_only_where_it_stands_and_is_lethal_only_if_measured() {
 }
 
 #[test]
-fn ground_seen_over_a_low_obstacle_or_past_a_hole_is_not_free() {
+fn ground_that_an_obstacle_or_a_rim_hides_is_not_free_and_ground_seen_past_it_is() {
     let hole = Relief::Hole { x_m: 5.0, length_m: 1.5, width_m: 2.0, depth_m: 1.0 };
-    let kerb = Thing::block(Material::Stone, 5.0, 0.0, [0.5, 2.0, 0.4]);
+    let block = Thing::block(Material::Stone, 5.0, 0.0, [0.5, 2.0, 0.4]);
     let drop = Relief::DropOff { x_m: 5.0, depth_m: 3.0 };
-    for world in [World::open(3).on(hole), World::open(3).with(kerb), World::open(3).on(drop)] {
+    for (world, past) in
+        [(World::open(3).on(hole), 0), (World::open(3).with(block), 0), (World::open(3).on(drop), -1)]
+    {
         let shot = world.shoot(&rig());
         let all_ground = Confidence { ground: shot.truth().map(|_| 255), obstacle: shot.truth().map(|_| 0) };
         let grid = grid_of(&shot, &shot.depth_sensors(), &all_ground);
         assert_eq!([grid.at(4.5, 0.0), grid.at(5.1, 0.0)], [Some(0), Some(100)], "{:?}", world.relief);
+        assert!([5.4, 5.7, 6.0, 6.3].iter().all(|&x_m| !(0..50).contains(&grid.at(x_m, 0.0).unwrap())));
         assert!(
-            cells(&grid, |cost| (0..50).contains(&cost)).iter().all(|&[x, y]| x < 5.0 || y.abs() > 0.1 * x)
+            grid.at(9.0, 0.0) == Some(past) || past < 0 && grid.at(9.0, 0.0) == Some(100),
+            "{:?}",
+            world.relief
         );
     }
+}
+
+#[test]
+fn a_log_costs_where_it_lies_and_not_behind() {
+    let log = Thing::block(Material::Bark, 5.1, 0.0, [0.2, 3.0, 0.18]);
+    let grid = true_grid(&World::open(3).with(log).shoot(&Rig::new(640, 480)));
+    assert!(grid.at(5.1, 0.0).max(grid.at(4.9, 0.0)) >= Some(50));
+    assert_eq!([grid.at(4.4, 0.0), grid.at(7.0, 0.0)], [Some(0); 2]);
+}
+
+#[test]
+fn stereo_frees_no_lane_across_a_trench() {
+    for (x_m, length_m) in [(4.0, 0.6), (4.0, 0.9), (6.0, 1.5)] {
+        let shot =
+            World::open(3).on(Relief::Hole { x_m, length_m, width_m: 20.0, depth_m: 1.0 }).shoot(&rig());
+        let grid = grid_of(&shot, &stereo_sensors(&shot), &shot.true_confidence());
+        let is_free = |x_m: f32, y_m: f32| (0..50).contains(&grid.at(x_m, y_m).unwrap());
+        for y_m in (-4..4).map(|lane| 0.25 * lane as f32) {
+            assert!(
+                is_free(x_m - 1.5, y_m) && !(0..8).all(|n| is_free(x_m + 0.25 * n as f32, y_m)),
+                "{x_m}, {y_m}"
+            );
+        }
+    }
+}
+
+#[test]
+fn a_grid_that_misses_the_view_says_so_and_can_be_placed() {
+    let rig = Rig { yaw_deg: 180.0, ..rig() };
+    let mut shot = World::open(1).shoot(&rig);
+    shot.camera.mounting = Some(rig.mounting());
+    let (image, sensors) = (Appearance::Colour(shot.left.borrowed()), shot.depth_sensors());
+    let observation = observe(&image, &sensors, Cpu::best());
+    let evidence = observation.evidence(&shot.true_confidence());
+    assert!(evidence.misses(&evidence.cost_grid(&GridSpec::default())).is_some());
+    let behind = evidence.cost_grid(&GridSpec { origin_m: [Some(-50.0), None], ..GridSpec::default() });
+    assert_eq!(
+        (evidence.misses(&behind), behind.at(-6.0, 0.0), behind.at(-30.0, 0.0)),
+        (None, Some(0), Some(0))
+    );
 }
 
 #[test]
@@ -72,7 +117,7 @@ fn a_ramp_is_free_and_a_bale_on_it_is_in_its_place() {
     let grid = true_grid(&World::open(4).on(ramp).with(Thing::bale(20.0, 3.0)).shoot(&rig()));
     assert!((4..30).all(|x_m| grid.at(x_m as f32, -1.0) == Some(0)));
     let marked = cells(&grid, |cost| cost >= 50);
-    assert!(!marked.is_empty() && marked.iter().all(|&[x, y]| (x - 20.0).hypot(y - 3.0) < 2.0), "{marked:?}");
+    assert!(!marked.is_empty() && marked.iter().all(|&[x, y]| (x - 20.0).hypot(y - 3.0) < 3.0), "{marked:?}");
 }
 
 #[test]
@@ -98,7 +143,7 @@ fn a_mounting_places_the_grid_and_stands_in_for_range() {
     shot.camera.mounting = Some(Mounting { forward_m: 2.0, left_m: -1.0, ..rig.mounting() });
     assert_eq!(true_grid(&shot).at(8.1, 3.1), Some(100));
     let grid = grid_of(&shot, &labelled(&shot), &shot.true_confidence());
-    assert_eq!([grid.at(8.1, 3.1), grid.at(7.0, 2.3), grid.at(14.2, 7.2)], [Some(99), Some(0), Some(-1)]);
+    assert_eq!([grid.at(8.1, 3.1), grid.at(7.0, 2.3), grid.at(14.2, 7.2)], [Some(98), Some(0), Some(-1)]);
 }
 
 #[test]

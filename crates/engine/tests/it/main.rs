@@ -1,7 +1,9 @@
 //! The engine, judged against the simulator's truth.
 
 mod adaptive;
+mod clouds;
 mod grid;
+mod hills;
 mod labels;
 mod odd_values;
 

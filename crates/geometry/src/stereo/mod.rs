@@ -14,6 +14,7 @@ use farfield_parallel::Cpu;
 use farfield_raster::Raster;
 use fearless_simd::dispatch;
 use fearless_simd::prelude::*;
+use nalgebra::Vector3;
 use paths::Paths;
 pub use texture::Picture;
 use texture::{OUTSIDE, Texture};
@@ -52,8 +53,12 @@ impl MatchPlan {
     /// `None` if the images are too small to match.
     pub fn new(camera: &Camera, near_range_m: f32, (width, height): (usize, usize)) -> Option<Self> {
         let near_px = camera.focal_x_px * camera.baseline_m / near_range_m;
-        // Matching reaches in to six baselines or an eighth of the near range, whichever is closer.
-        let widest_px = (camera.focal_x_px / 6.0).max(8.0 * near_px).min(width as f32 / 3.0);
+        // Matching reaches in to six baselines, an eighth of the near range or the nearest ground in view.
+        let ground_px = camera.mounting.and_then(|mounting| mounting.plane()).map_or(0.0, |plane| {
+            let lowest = Vector3::new(0.0, (height as f32 - camera.centre_y_px) / camera.focal_y_px, 1.0);
+            1.1 * camera.focal_x_px * camera.baseline_m * plane.down.dot(&lowest) / plane.camera_height_m
+        });
+        let widest_px = (camera.focal_x_px / 6.0).max(8.0 * near_px).max(ground_px).min(width as f32 / 3.0);
         let plans = (1..=(width / 32).min(height / 8)).map(|step| Self {
             step,
             disparities: (widest_px as usize / step).max(8),
@@ -99,12 +104,15 @@ pub fn disparity(left: Picture, right: Picture, plan: &MatchPlan, cpu: Cpu) -> R
     let texture = |picture, outside| dispatch!(cpu.level, simd => Texture::of(simd, picture, outside, plan));
     let (left, right) = cpu.join(|| texture(left, OUTSIDE[0]), || texture(right, OUTSIDE[1]));
     let (mut matches, rows) = (Raster::filled(plan.width, plan.height, 0), plan.strip_rows());
-    cpu.for_each(
-        (0..).step_by(rows).zip(matches.pixels_mut().chunks_mut(rows * plan.width)),
-        |(first_row, strip)| {
-            dispatch!(cpu.level, simd => sweep(simd, [&left, &right], plan, first_row, strip));
-        },
-    );
+    let mut leads = Raster::filled(plan.width, plan.height, 0);
+    let strips = matches
+        .pixels_mut()
+        .chunks_mut(rows * plan.width)
+        .zip(leads.pixels_mut().chunks_mut(rows * plan.width));
+    cpu.for_each((0..).step_by(rows).zip(strips), |(first_row, (matches, leads))| {
+        dispatch!(cpu.level, simd => sweep(simd, [&left, &right], plan, first_row, matches, leads));
+    });
+    dispatch!(cpu.level, _ => tidy::drop_chance_matches(&mut matches, &leads));
     tidy::tidy(&matches, cpu)
 }
 
@@ -135,6 +143,7 @@ fn sweep<S: Simd>(
     plan: &MatchPlan,
     first_row: usize,
     matches: &mut [u16],
+    leads: &mut [i8],
 ) {
     let end = first_row + matches.len() / plan.width;
     let rows = first_row..plan.height.min(end + RUN_UP_ROWS);
@@ -143,8 +152,8 @@ fn sweep<S: Simd>(
     for y in rows.rev() {
         paths.advance(simd, left.row(y), right.row(y));
         if y < end {
-            let row = &mut matches[(y - first_row) * plan.width..][..plan.width];
-            winners.choose(simd, &paths, left.strength.row(y), row);
+            let row = (y - first_row) * plan.width..(y + 1 - first_row) * plan.width;
+            winners.choose(simd, &paths, &mut matches[row.clone()], &mut leads[row]);
         }
     }
 }

@@ -21,7 +21,7 @@ pub struct Paths {
     /// Bytes from one disparity to the next.
     pub stride: usize,
     /// Each row of costs starts [`REACH`] pixels before the image does.
-    costs: Vec<u8>,
+    pub costs: Vec<u8>,
     /// A slanting path's values stay put while its window slides by a byte a row, so each is
     /// updated in place. After the last disparity comes a wall of 255s.
     paths: [Vec<u8>; 3],

@@ -32,8 +32,6 @@ impl<'a> Picture<'a> {
 pub struct Texture {
     /// Across and down. Each row starts [`MARGIN`] bytes early.
     gradients: [Raster<'static, u8>; 2],
-    /// How much there is to match around each pixel.
-    pub strength: Raster<'static, u8>,
 }
 
 impl Texture {
@@ -42,14 +40,13 @@ impl Texture {
         let grey = shrink(picture, plan);
         let (width, height, stride) = (plan.width, plan.height, MARGIN + plan.padded_width() + 2 * PADDING);
         let [mut across, mut down] = [(); 2].map(|()| Raster::filled(stride, height, outside));
-        let mut strength = Raster::filled(width, height, 0);
         for y in 0..height {
             let rows = [y.saturating_sub(1), y, (y + 1).min(height - 1)].map(|y| grey.row(y));
             let across = &mut across.pixels_mut()[y * stride + MARGIN..][..width];
             let down = &mut down.pixels_mut()[y * stride + MARGIN..][..width];
-            sobel(simd, rows, [across, down, &mut strength.pixels_mut()[y * width..][..width]]);
+            sobel(simd, rows, [across, down]);
         }
-        Self { gradients: [across, down], strength }
+        Self { gradients: [across, down] }
     }
 
     #[inline(always)]
@@ -61,9 +58,9 @@ impl Texture {
 /// Pixels that are done at once. No plan is narrower.
 const RUN: usize = 32;
 
-/// Fills one row of each of: the gradients across and down, and the strength.
+/// Fills one row of the gradients across, and one of those down.
 #[inline(always)]
-fn sobel<S: Simd>(simd: S, rows: [&[i16]; 3], mut out: [&mut [u8]; 3]) {
+fn sobel<S: Simd>(simd: S, rows: [&[i16]; 3], mut out: [&mut [u8]; 2]) {
     let width = out[0].len();
     for x in (0..width).step_by(RUN) {
         let x = x.min(width - RUN);
@@ -75,11 +72,11 @@ fn sobel<S: Simd>(simd: S, rows: [&[i16]; 3], mut out: [&mut [u8]; 3]) {
 }
 
 #[inline(always)]
-fn gradients<S: Simd>(simd: S, [above, level, below]: [&[i16]; 3], x: usize) -> [i16x16<S>; 3] {
+fn gradients<S: Simd>(simd: S, [above, level, below]: [&[i16]; 3], x: usize) -> [i16x16<S>; 2] {
     let (above, level, below) = (three(simd, above, x), three(simd, level, x), three(simd, below, x));
     let across = above[2] - above[0] + ((level[2] - level[0]) << 1) + below[2] - below[0];
     let down = below[0] - above[0] + ((below[1] - above[1]) << 1) + below[2] - above[2];
-    [compressed(across), compressed(down), (across.max(-across) >> 3).min(15)]
+    [compressed(across), compressed(down)]
 }
 
 #[inline(always)]

@@ -5,12 +5,34 @@ use farfield_raster::Raster;
 use fearless_simd::dispatch;
 
 use super::SUBPIXELS;
+use super::paths::REACH;
 
 /// Neighbours within this of each other are on one surface.
 const SAME_SURFACE: u16 = (1.5 * SUBPIXELS) as u16;
 
-/// No longer than the window that is matched, so a bridge claims no more than a match does.
-const LONGEST_GAP: usize = 2 * super::paths::REACH + 1;
+/// Two of the windows that are matched, so a bridge claims little more than the matches at its ends do.
+const LONGEST_GAP: usize = 2 * (2 * REACH + 1);
+
+/// Smoothing finds a match even in noise, as on sky or a blank wall. A true one fits its surroundings far
+/// better than some other disparity does, and `leads` says by how much for each pixel.
+#[inline(always)]
+pub fn drop_chance_matches(matches: &mut Raster<u16>, leads: &Raster<i8>) {
+    /// Over 7 by 7 pixels, noise of two grey levels leads by less than this, and faint snow by more.
+    const LEAST_LEAD: i16 = 350;
+    let (width, height) = matches.size();
+    let (mut columns, mut sums) = (vec![0_i16; width + 2 * REACH], vec![0; width]);
+    for (y, row) in matches.pixels_mut().chunks_exact_mut(width).enumerate() {
+        columns.fill(0);
+        for y in y.saturating_sub(REACH)..height.min(y + REACH + 1) {
+            columns[REACH..].iter_mut().zip(leads.row(y)).for_each(|(sum, &lead)| *sum += i16::from(lead));
+        }
+        sums.fill(0);
+        for offset in 0..=2 * REACH {
+            sums.iter_mut().zip(&columns[offset..]).for_each(|(sum, column)| *sum += column);
+        }
+        row.iter_mut().zip(&sums).for_each(|(found, &sum)| *found *= u16::from(sum > LEAST_LEAD));
+    }
+}
 
 /// Each match becomes the mean of those of its nine neighbours that are close to their median.
 pub fn tidy(matches: &Raster<u16>, cpu: Cpu) -> Raster<'static, u16> {

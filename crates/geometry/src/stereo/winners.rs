@@ -2,12 +2,11 @@
 
 use fearless_simd::prelude::*;
 
-use super::paths::Paths;
+use super::paths::{Paths, REACH};
 use super::{MatchPlan, SUBPIXELS, rounded};
 
-/// A match needs this much texture within this many pixels to each side.
-const LEAST_TEXTURE: u8 = 6;
-const TEXTURE_REACH: usize = 4;
+/// A match is compared with one this many disparities away: far enough to be wrong, and near enough to show the same stuff.
+const CHANCE_APART: u8 = 4;
 
 pub struct Winners {
     disparities: usize,
@@ -22,7 +21,6 @@ pub struct Winners {
     before: Vec<u8>,
     after: Vec<u8>,
     echo: Vec<u8>,
-    texture: Vec<u8>,
 }
 
 impl Winners {
@@ -37,12 +35,11 @@ impl Winners {
             before: row(),
             after: row(),
             echo: row(),
-            texture: row(),
         }
     }
 
     #[inline(always)]
-    pub fn choose<S: Simd>(&mut self, simd: S, paths: &Paths, strength: &[u8], matches: &mut [u16]) {
+    pub fn choose<S: Simd>(&mut self, simd: S, paths: &Paths, matches: &mut [u16], leads: &mut [i8]) {
         let (lanes, stride, width) = (S::u8s::LEN, paths.stride, matches.len());
         let totals = &paths.totals[..stride * self.disparities];
         for x in (0..width).step_by(lanes) {
@@ -56,28 +53,28 @@ impl Winners {
 
         let [best, least, rival, from_right] =
             [&self.best, &self.least, &self.rival, &self.best_from_right].map(|row| &row[..width]);
-        let [before, after, echo, texture] =
-            [&mut self.before, &mut self.after, &mut self.echo, &mut self.texture]
-                .map(|row| &mut row[..width]);
+        let [before, after, echo] =
+            [&mut self.before, &mut self.after, &mut self.echo].map(|row| &mut row[..width]);
+        let (costs, leads) = (&paths.costs[REACH..], &mut leads[..width]);
         for x in 0..width {
+            let chance = best[x].checked_sub(CHANCE_APART).unwrap_or(best[x] + CHANCE_APART);
+            let [own, by_chance] =
+                [best[x], chance].map(|disparity| costs[usize::from(disparity) * stride + x] as i8);
+            // The winner was picked for its low cost, so it must beat chance by an eighth.
+            leads[x] = 7 * by_chance - 8 * own;
             let at = usize::from(best[x]) * stride + x;
             before[x] = totals.get(at.wrapping_sub(stride)).copied().unwrap_or(u8::MAX);
             after[x] = totals.get(at + stride).copied().unwrap_or(u8::MAX);
             echo[x] = from_right.get(x.wrapping_sub(usize::from(best[x]))).copied().unwrap_or(u8::MAX);
         }
-        let inner = &mut texture[TEXTURE_REACH..width - TEXTURE_REACH];
-        inner.fill(0);
-        for offset in 0..=2 * TEXTURE_REACH {
-            inner.iter_mut().zip(&strength[offset..]).for_each(|(sum, strength)| *sum += strength);
-        }
-        let last_inner = texture[width - TEXTURE_REACH - 1];
-        texture[width - TEXTURE_REACH..].fill(last_inner);
+        // There, the other disparity may lie outside the right image, and lose for that alone.
+        leads[..2 * usize::from(CHANCE_APART)].fill(0);
         let last = (self.disparities - 1) as u8;
         for x in 0..width {
             let is_clear = rival[x] > least[x].saturating_add(1 + least[x] / 32);
             let is_mutual = echo[x].abs_diff(best[x]) <= 1;
             // At the last disparity, the true one may be any that is greater.
-            let is_sure = is_clear & is_mutual & (best[x] < last) & (texture[x] >= LEAST_TEXTURE);
+            let is_sure = is_clear & is_mutual & (best[x] < last);
             // Absolute differences make a V around the true disparity, not a parabola.
             let steepness = (before[x].max(after[x]) - least[x]).max(1);
             let offset = 0.5 * (f32::from(before[x]) - f32::from(after[x])) / f32::from(steepness);

@@ -1,8 +1,7 @@
 use std::io::{self, Read, Write};
 
 use farfield_store::{Change, Exported, ImportOptions, MergeCounts, Scope, Store, StoreError};
-use farfield_terrain::Known;
-use farfield_terrain::Learned;
+use farfield_terrain::{Known, Learned};
 use tempfile::TempDir;
 
 use crate::mutation::{mutated, mutated_record, rounds};

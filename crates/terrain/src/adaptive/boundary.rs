@@ -30,11 +30,11 @@ impl<'a> Boundary<'a> {
     pub fn new(cells: &Cells, design: &DesignMatrix, near: &NearLabels<'a>) -> Self {
         let (params, cpu, mut likeness) = (near.params, near.cpu, vec![0.0; cells.planes.cells()]);
         if let Some(ground) = near.classes().ground.filter(|_| params.likeness_evidence > 0.0) {
-            let (group, Params { likeness_evidence, alike, .. }) = ([Group::of(&ground.components)], *params);
+            let (group, likeness_evidence) = ([Group::of(&ground.components)], params.likeness_evidence);
             dispatch!(cpu.level, simd => mahalanobis_squared(simd, &cells.planes, 0..likeness.len(), &group, &mut [&mut likeness]));
             likeness
                 .iter_mut()
-                .for_each(|distance| *distance = likeness_evidence * within(1.0 - *distance / alike, 1.0));
+                .for_each(|distance| *distance = likeness_evidence * within(1.0 - *distance, 1.0));
         }
         Self {
             edges: dispatch!(cpu.level, _ => edges(design, params.edge_evidence)),

@@ -94,9 +94,4 @@ impl Scorer for NearLabels<'_> {
         voters.iter().any(|voter| voter.score.is_some_and(|score| score >= self.params.explained_score))
             && self.classes().are_known_to(voters.iter().map(|voter| voter.model.classes()), self.params)
     }
-
-    /// It holds this very near field, which no voter explained.
-    fn improves_on(&self, _: &Model, _: Option<f32>) -> bool {
-        true
-    }
 }

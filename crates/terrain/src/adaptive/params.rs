@@ -29,7 +29,6 @@ pub struct Params {
     pub label_evidence: f32,
     pub obstacle_evidence: f32,
     pub likeness_evidence: f32,
-    pub alike: f32,
     pub score_evidence: f32,
     pub largest_score: f32,
     pub edge_evidence: f32,
@@ -88,9 +87,10 @@ impl Params {
 
         // The boundary. A label outweighs all the other evidence of its cell together.
         label_evidence: 3.0,
+        // With no horizon, nothing else says how high the ground goes, so it ends at a labelled obstacle.
         obstacle_evidence: 3.0,
+        // For a cell that looks just like the near ground. With no horizon it would let ground climb into haze.
         likeness_evidence: 0.0,
-        alike: 1.0,
         // For each unit of the regression's score. Low, since neighbouring cells are not independent.
         score_evidence: 0.7,
         // Targets are 1 and -1, so a larger score is only an extreme colour.
@@ -136,29 +136,18 @@ impl Params {
         severe: 3.0,
     };
 
+    /// With a measured horizon, ground may go on past an obstacle. The less flat the near ground is, the
+    /// more its looks count against its height in the image, since a hillside can rise above the horizon.
     pub fn under(mut self, horizon: Option<Horizon>) -> Self {
-        use farfield_check::knob;
+        /// The unevenness of slopes of up to 15 degrees. A cambered road has about a third of it.
+        const HILLY: f32 = 0.03;
         let Some(horizon) = horizon else { return self };
-        let hilly = (horizon.unevenness / knob("HILLY", 0.03)).min(1.0);
-        let mix = |name: &str, flat: f32, hills: f32| {
-            let (a, b) = (knob(&format!("{name}0"), flat), knob(&format!("{name}1"), hills));
-            a + (b - a) * hilly
-        };
-        self.obstacle_evidence = knob("OBST", 0.0);
-        self.likeness_evidence = mix("LIKE", 0.2, 0.6);
-        self.alike = knob("ALIKE", 1.0);
-        self.ceiling = mix("CEIL", 0.5, 1.5);
-        self.rise_evidence = mix("RISE", 1.4, 0.7);
-        self.toward_horizon = mix("TOWARD", 0.85, 1.0);
-        self.score_evidence = mix("SCORE", 0.7, 0.7);
-        self.novelty_exception = knob("NOVEL", 1.9);
-        self.climb_cost = knob("CLIMB", 0.9);
-        self.edge_evidence = knob("EDGE", 0.3);
-        self.rounds = knob("ROUNDS", 2.0) as usize;
-        self.least_lead = knob("LEAD", 0.1);
-        self.remembered_lead = knob("RLEAD", 0.6);
-        self.own_votes = knob("OWN", 2.0);
-        self.near_fade = knob("FADE", 0.2);
+        let hilly = (horizon.unevenness / HILLY).min(1.0);
+        self.obstacle_evidence = 0.0;
+        self.likeness_evidence = 0.2 + 0.4 * hilly;
+        self.ceiling = 0.5 + hilly;
+        self.rise_evidence *= 1.0 - 0.5 * hilly;
+        self.toward_horizon += (1.0 - self.toward_horizon) * hilly;
         self
     }
 

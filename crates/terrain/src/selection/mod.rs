@@ -41,9 +41,6 @@ pub(crate) trait Scorer {
 
     /// Whether these voters, best first, make a new model unnecessary.
     fn is_explained_by(&self, voters: &[Voter<Self::Model>]) -> bool;
-
-    /// Whether this scene's own model adds anything to a memory whose best has that score.
-    fn improves_on(&self, own: &Self::Model, best_score: Option<f32>) -> bool;
 }
 
 /// Best first.

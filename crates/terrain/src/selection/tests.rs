@@ -33,10 +33,6 @@ impl Scorer for ByMark {
     fn is_explained_by(&self, _: &[Voter<Marked>]) -> bool {
         true
     }
-
-    fn improves_on(&self, _: &Marked, _: Option<f32>) -> bool {
-        false
-    }
 }
 
 #[test]
