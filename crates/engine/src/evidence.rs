@@ -31,7 +31,7 @@ impl Evidence<'_> {
                     relief.costs_along(start_m, step_m, &mut measured);
                 }
                 for (cell, &measured) in cells.iter_mut().zip(&measured) {
-                    *cell = if measured == cost::UNKNOWN { *cell } else { measured };
+                    *cell = if measured == cost::UNKNOWN { cost::UNKNOWN.max(*cell) } else { measured };
                 }
             });
         });

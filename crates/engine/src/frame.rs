@@ -2,6 +2,11 @@ use farfield_check::Invalid;
 use farfield_geometry::{Params, Range, Sensors};
 use farfield_raster::Appearance;
 
+use crate::map::Visit;
+
+/// Twice the largest UTM coordinate.
+const FURTHEST_POSE_M: f64 = 2e7;
+
 /// A frame whose parts agree with each other, wherever they were read from.
 #[derive(Clone, Debug)]
 pub struct Frame<'a> {
@@ -28,6 +33,10 @@ pub enum FrameError {
     Points(Invalid),
     #[error(transparent)]
     Footprint(Invalid),
+    #[error(transparent)]
+    Pose(Invalid),
+    #[error("expected one with a pose, and its height unless there is range, but found none")]
+    NoMounting,
 }
 
 impl<'a> Frame<'a> {
@@ -51,11 +60,22 @@ impl<'a> Frame<'a> {
             sensors.camera.map(|camera| camera.checked(sensors.label_size(&appearance), needs_baseline));
         sensors.camera = camera.transpose().map_err(FrameError::Camera)?;
         sensors.thresholds.over(defaults.thresholds).check().map_err(FrameError::Thresholds)?;
-        sensors.footprint(defaults).check().map_err(FrameError::Footprint)?;
+        sensors.footprint.insert(sensors.footprint(defaults)).check().map_err(FrameError::Footprint)?;
         if let Some(Range::Points(cloud)) = &sensors.range {
             cloud.check().map_err(FrameError::Points)?;
         }
-        Ok(Self { appearance, sensors })
+        let frame = Self { appearance, sensors };
+        if let Some(pose) = &frame.sensors.pose {
+            pose.check(FURTHEST_POSE_M).map_err(FrameError::Pose)?;
+            let mounting = frame.sensors.camera.and_then(|camera| camera.mounting);
+            mounting.filter(|_| frame.can_place_ground()).ok_or(FrameError::NoMounting)?;
+        }
+        Ok(frame)
+    }
+
+    /// `None` if it has no pose.
+    pub fn visit<'c>(&self, camera: &'c str, stamp_ns: i64) -> Option<Visit<'c>> {
+        Some(Visit { camera, stamp_ns, pose: self.sensors.pose?, footprint: self.sensors.footprint? })
     }
 
     pub fn appearance(&self) -> &Appearance<'a> {

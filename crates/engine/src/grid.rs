@@ -40,6 +40,10 @@ impl GridSpec {
         Ok(())
     }
 
+    pub fn cell_count(&self) -> usize {
+        self.cells().0 * self.cells().1
+    }
+
     /// With every cell unknown.
     pub(crate) fn blank(&self) -> CostGrid {
         let ((width, height), [x_m, y_m]) = (self.cells(), self.origin_m);

@@ -27,6 +27,7 @@ mod evidence;
 mod far_field;
 mod frame;
 mod grid;
+pub mod map;
 mod observation;
 mod robot;
 

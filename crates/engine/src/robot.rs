@@ -3,6 +3,7 @@ use std::collections::VecDeque;
 use farfield_terrain::{ModelId, Space};
 
 use crate::Perception;
+use crate::map::Map;
 
 /// More cameras, times methods, than any robot has. Past it, the longest unused is forgotten.
 const MOST_REMEMBERED: usize = 32;
@@ -12,6 +13,7 @@ const MOST_REMEMBERED: usize = 32;
 pub struct RobotState {
     /// Latest first.
     voters: VecDeque<LastVoters>,
+    pub map: Map,
 }
 
 #[derive(Debug)]

@@ -14,6 +14,8 @@ use crate::site::Incline;
 
 /// A reading lies flat if its step is less than this share of the ground threshold.
 const FLAT_SHARE: f32 = 0.4;
+/// Or of this, so that the face of tall grass does not tilt the surface of a robot that can cross it.
+const FLAT_UP_TO_M: f32 = 0.25;
 /// The gate widens over unseen ground by what an error of slope and a tight bend could add.
 const SLOPE_DOUBT: f32 = 0.07;
 const BEND_DOUBT_PER_M: f32 = 0.04;
@@ -190,7 +192,9 @@ fn sum_cells(scan: &Scan, placed: &Placed, thresholds: &Thresholds) -> Vec<Sums>
         (0..placed.cells.len()).step_by(scan.column_step()).filter(|&sample| placed.cells[sample] != NOWHERE)
     {
         let (sums, distance_m) = (&mut sums[placed.cells[sample] as usize], placed.distance_m[sample]);
-        let share = f32::from(placed.step_m[sample] < FLAT_SHARE * thresholds.ground_at(distance_m));
+        let share = f32::from(
+            placed.step_m[sample] < FLAT_SHARE * thresholds.ground_at(distance_m).min(FLAT_UP_TO_M),
+        );
         *sums = Sums {
             count: sums.count + share,
             distance_m: sums.distance_m + share * distance_m,

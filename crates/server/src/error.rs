@@ -23,6 +23,10 @@ pub enum Refusal {
     ModelDeleted { memory: MemoryName, id: ModelId },
     #[error("there is no memory \"{0}\"")]
     NoSuchMemory(MemoryName),
+    #[error(
+        "robot \"{robot}\" has no map in memory \"{memory}\" on this node; a frame with a pose starts one"
+    )]
+    NoSuchMap { memory: MemoryName, robot: farfield_store::RobotName },
     #[error("this frame cannot teach a model: {0}")]
     Unteachable(#[from] Unteachable),
     #[error(transparent)]
@@ -53,7 +57,10 @@ impl Refusal {
     pub fn code(&self) -> Code {
         match self {
             Self::Invalid(_) => Code::InvalidArgument,
-            Self::NoSuchModel { .. } | Self::ModelDeleted { .. } | Self::NoSuchMemory(_) => Code::NotFound,
+            Self::NoSuchModel { .. }
+            | Self::ModelDeleted { .. }
+            | Self::NoSuchMemory(_)
+            | Self::NoSuchMap { .. } => Code::NotFound,
             Self::Unteachable(_) => Code::FailedPrecondition,
             Self::Busy(_) => Code::ResourceExhausted,
             Self::NoToken | Self::UnknownToken => Code::Unauthenticated,

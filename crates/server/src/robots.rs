@@ -21,13 +21,27 @@ struct Entry {
     state: Arc<Mutex<RobotState>>,
 }
 
+impl Entry {
+    fn is_recent(&self) -> bool {
+        self.seen.elapsed() < FORGET_AFTER
+    }
+}
+
 impl Robots {
+    /// Looking does not keep it from being forgotten.
+    pub fn find(&self, memory: &MemoryName, robot: Arc<str>) -> Option<Arc<Mutex<RobotState>>> {
+        self.0
+            .lock()
+            .get(&(memory.clone(), robot))
+            .filter(|entry| entry.is_recent())
+            .map(|entry| entry.state.clone())
+    }
+
     /// A new one, for a robot that is not remembered.
     pub fn state(&self, memory: &MemoryName, robot: Arc<str>) -> Arc<Mutex<RobotState>> {
         let (mut robots, key, now) = (self.0.lock(), (memory.clone(), robot), Instant::now());
-        let is_recent = |entry: &Entry| now - entry.seen < FORGET_AFTER;
-        if !robots.get(&key).is_some_and(is_recent) {
-            robots.retain(|_, entry| is_recent(entry));
+        if !robots.get(&key).is_some_and(Entry::is_recent) {
+            robots.retain(|_, entry| entry.is_recent());
             let oldest =
                 robots.values().map(|entry| entry.seen).min().filter(|_| robots.len() >= MOST_ROBOTS);
             robots.retain(|_, entry| Some(entry.seen) != oldest);

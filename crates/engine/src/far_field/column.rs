@@ -7,6 +7,7 @@ use farfield_parallel::Cpu;
 use farfield_raster::{Confidence, GROUND, OBSTACLE, Raster, Rgb, UNKNOWN};
 use nalgebra::Vector3;
 
+use super::UNSEEN;
 use super::fan::{BEARINGS, Fan};
 
 /// Under this confidence in both classes, no model recognises the pixel.
@@ -107,12 +108,21 @@ pub struct Column<'a> {
     seen: Vec<Seen>,
     /// The first row whose ground is appearance's to call free.
     first_far_row: usize,
+    /// Those well within the near range.
+    sure_near_rows: usize,
 }
 
 impl<'a> Column<'a> {
     pub fn new(fan: &'a Fan, pixels: &'a Pixels) -> Self {
         let rows = fan.nearness.len();
-        Self { fan, pixels, indices: vec![0; rows], seen: vec![Seen::Nothing; rows], first_far_row: 0 }
+        Self {
+            fan,
+            pixels,
+            indices: vec![0; rows],
+            seen: vec![Seen::Nothing; rows],
+            first_far_row: 0,
+            sure_near_rows: 0,
+        }
     }
 
     #[inline(always)]
@@ -136,6 +146,7 @@ impl<'a> Column<'a> {
                 .any(|aside| relief.is_accounted_for[(bearing + aside) % polar::BEARINGS])
         });
         let rows = self.seen.len();
+        self.sure_near_rows = fan.row(0.8 * projection.near_range_m) as usize;
         self.first_far_row =
             if is_accounted_for { (0..rows).rev().take_while(is_far).last().unwrap_or(rows) } else { rows };
     }
@@ -147,6 +158,9 @@ impl<'a> Column<'a> {
         let (mut contacts, mut row, mut open_rows) = (Vec::new(), 0, 0);
         let shadow_end =
             |end: usize, distance_m: f32| end.max(fan.row(LEAST_HIDDEN * distance_m) as usize).min(rows);
+        for (ground, seen) in ground.iter_mut().zip(&self.seen).take(self.sure_near_rows) {
+            *ground = if *seen == Seen::Nothing { cost::UNKNOWN } else { UNSEEN };
+        }
         while row < rows {
             let run_end = |is_like: fn(&Seen) -> bool| {
                 row + self.seen[row..].iter().take_while(|seen| is_like(seen)).count()

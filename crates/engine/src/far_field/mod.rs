@@ -16,6 +16,9 @@ const ONE_OUTLINE: f32 = 1.3;
 /// An obstacle's shadow is widened by this many bearings on each side, as the methods blur its outline.
 const BLUR: usize = 3;
 
+/// In place of a cost: ground in plain view within the near range, which is range's alone to call free.
+pub const UNSEEN: i8 = -2;
+
 pub struct FarField {
     fan: Fan,
     /// Column by column: the cost of open ground, or unknown.
@@ -52,7 +55,7 @@ impl FarField {
         });
         for (n, hidden) in shadows {
             for ground in ground.chunks_exact_mut(rows).take(n + BLUR + 1).skip(n.saturating_sub(BLUR)) {
-                ground[hidden.clone()].fill(cost::UNKNOWN);
+                ground[hidden.clone()].iter_mut().for_each(|held| *held = cost::UNKNOWN.min(*held));
             }
         }
         // A ray that grazes a thing's edge meets it above its foot, and would put it too far away.
@@ -69,7 +72,18 @@ impl FarField {
 
     /// The open ground, and each outline as a band that cells of this size cannot slip through.
     pub fn costs(&self, cell_m: f32) -> FarCosts<'_> {
+        self.banded(cell_m, [0.0; 2])
+    }
+
+    /// The same, with each band spread along the ray by the uncertainty of its range.
+    pub fn spread_costs(&self, cell_m: f32) -> FarCosts<'_> {
+        use farfield_check::knob;
+        self.banded(cell_m, [knob("SN", 0.0), knob("SF", 0.004)])
+    }
+
+    fn banded(&self, cell_m: f32, doubt: [f32; 2]) -> FarCosts<'_> {
         let Self { fan, contacts, .. } = self;
+        let outline = farfield_check::knob("OUTLINE", ONE_OUTLINE);
         let (rows, mut costs) = (fan.nearness.len(), self.ground.clone());
         for (column, own) in contacts.iter().enumerate() {
             for &Contact { distance_m, cost, .. } in own {
@@ -77,9 +91,11 @@ impl FarField {
                     contacts[column.saturating_sub(1)..contacts.len().min(column + 2)].iter().flatten();
                 let joined = beside
                     .map(|other| other.distance_m)
-                    .filter(|other_m| (distance_m..ONE_OUTLINE * distance_m).contains(other_m));
+                    .filter(|other_m| (distance_m..outline * distance_m).contains(other_m));
                 let far_m = joined.fold(distance_m + 1.5 * cell_m, f32::max);
-                let band = fan.row(1.001 * distance_m) as usize..rows.min(fan.row(far_m) as usize + 1);
+                let far_m = far_m * (1.0 + doubt[1] * far_m);
+                let band = fan.row(1.001 * distance_m / (1.0 + doubt[0] * distance_m)) as usize
+                    ..rows.min(fan.row(far_m) as usize + 1);
                 // A bearing is at least this wide, straight ahead.
                 let aside = ((0.5 * cell_m / (distance_m * 4.0 / BEARINGS as f32)).round() as usize)
                     .min(BEARINGS / 16);
@@ -95,6 +111,20 @@ impl FarField {
 }
 
 impl FarCosts<'_> {
+    /// Beyond this, a row of pixels is too much ground for a map.
+    pub const REACH_M: f32 = 64.0;
+
+    /// Whether a disc in the site's frame may be in view and in reach.
+    pub fn may_reach(&self, middle_m: Vector2<f32>, radius_m: f32) -> bool {
+        let (Fan { centre_m, bearings, .. }, whole) = (self.fan, BEARINGS as f32);
+        let (to_m, first) = (middle_m - centre_m, bearings.first().map_or(0.0, |&first| first as f32));
+        // A bearing is at least a 256th of a radian wide.
+        let margin = (radius_m / to_m.norm()).min(1.0).asin() * whole / 4.0;
+        let from_first = (polar::turn(to_m.x, to_m.y) * whole - first + margin).rem_euclid(whole);
+        to_m.norm() < radius_m
+            || to_m.norm() < Self::REACH_M && from_first < bearings.len() as f32 + 2.0 * margin
+    }
+
     /// Along a line of places in the site's frame.
     #[inline(always)]
     pub fn costs_along(&self, start_m: Vector2<f32>, step_m: Vector2<f32>, out: &mut [i8]) {

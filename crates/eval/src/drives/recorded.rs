@@ -95,7 +95,9 @@ impl Recorded {
                 FrameError::Labels(_) => labels,
                 FrameError::Ignore(_) => ignore,
                 FrameError::Range(_) | FrameError::Points(_) => range_path,
-                FrameError::NoCamera
+                FrameError::Pose(_)
+                | FrameError::NoMounting
+                | FrameError::NoCamera
                 | FrameError::Camera(_)
                 | FrameError::Thresholds(_)
                 | FrameError::Footprint(_) => camera_path,

@@ -41,6 +41,13 @@ impl Node {
         let (frame, cpu) = self.decode(&request.frame, &mut turn)?;
         let (asked, echo) = (Asked::check(request, &frame)?, wire::echo(request.frame.as_ref()));
         call.ticket.make_room_for_reply(asked.reply_bytes(frame.appearance().size()))?;
+        let visit = frame.visit(&echo.frame_name, echo.stamp_ns);
+        if visit.is_some() && robot.is_none() {
+            return Err(Refusal::invalid(
+                "robot",
+                "expected a name to keep the map under, since the frame has a pose, but found none",
+            ));
+        }
         let space = method.space(frame.appearance());
         let named = self.named_models(&name, &request.model_ids, &space)?;
         clock.lap(|timings| &mut timings.decode_ms);
@@ -61,9 +68,16 @@ impl Node {
             &options,
             &mut |stage| clock.stage(stage),
         );
-        state.lock().integrate(&echo.frame_name, &perception);
 
         let evidence = LazyCell::new(|| observation.evidence(&perception.confidence));
+        let seen = visit.map(|visit| (visit, &*evidence));
+        let mut held = state.lock();
+        held.integrate(&echo.frame_name, &perception);
+        let started = seen.and_then(|(visit, evidence)| held.map.integrate(&visit, evidence));
+        let map = asked.map.and_then(|spec| held.map.costs(&spec)).map(wire::cost_grid);
+        drop(held);
+
+        let map_started = started.map(|why| why.to_string()).unwrap_or_default();
         let grid = asked.grid.map(|spec| evidence.cost_grid(&spec));
         let warnings = grid.iter().filter_map(|grid| evidence.misses(grid)).map(String::from).collect();
         let robot_name = robot.as_ref().map_or("", RobotName::as_str);
@@ -85,7 +99,7 @@ impl Node {
             confidence,
             &voters,
             grid,
-            ClassifyResponse { dropped_frames, warnings, ..echo },
+            ClassifyResponse { dropped_frames, warnings, map, map_started, ..echo },
         );
         clock.lap(|timings| &mut timings.output_ms);
 

@@ -3,6 +3,7 @@
 mod frames;
 mod lessons;
 mod manage;
+mod maps;
 mod status;
 
 use std::sync::Arc;

@@ -1,5 +1,6 @@
-//! A stream's incoming frames, kept fresh: one waits, and a newer one takes its place.
+//! A stream's incoming frames, kept fresh: one waits for each camera, and a newer one takes its place.
 
+use std::collections::VecDeque;
 use std::time::Instant;
 
 use axum::body::Body;
@@ -14,6 +15,9 @@ use crate::admission::Ticket;
 use crate::error::Refusal;
 use crate::node::Node;
 
+/// More cameras than a robot has. Past it, the frame that has waited longest is dropped.
+const MOST_CAMERAS: usize = 16;
+
 #[derive(Default)]
 pub struct Mailbox {
     slot: Mutex<Slot>,
@@ -22,8 +26,8 @@ pub struct Mailbox {
 
 #[derive(Default)]
 struct Slot {
-    /// A frame that there was no room for is still owed a reply.
-    newest: Option<Result<Arrival, Refusal>>,
+    /// In the order of their turns. A frame that there was no room for is still owed a reply.
+    waiting: VecDeque<Result<Arrival, Refusal>>,
     dropped: u32,
     ended: Option<Result<(), Status>>,
 }
@@ -41,8 +45,8 @@ impl Mailbox {
         while let Some(length) = messages.next_length().await? {
             let ticket = stream.for_one_message();
             let room = ticket.make_room(length).or_else(|refusal| match refusal {
-                // The waiting frame was about to give way to this one.
-                Refusal::Busy(_) if self.replace(None, node) => ticket.make_room(length),
+                // A waiting frame was most likely about to give way to this one.
+                Refusal::Busy(_) if self.slot.lock().drop_frame(0, node) => ticket.make_room(length),
                 refusal => Err(refusal),
             });
             let arrival = match room {
@@ -54,7 +58,7 @@ impl Mailbox {
                 Err(busy @ Refusal::Busy(_)) => messages.skip(length).await.map(|()| Err(busy))?,
                 Err(too_large) => return Err(node.refuse(too_large)),
             };
-            self.replace(Some(arrival), node);
+            self.put(arrival, node);
         }
         Ok(())
     }
@@ -64,34 +68,55 @@ impl Mailbox {
         self.changed.notify_one();
     }
 
-    /// The robot named by the waiting frame, once there is one. `None` when the stream is over.
+    /// The robot named by the next frame, once there is one. `None` when the stream is over.
     pub async fn waiting_robot(&self) -> Result<Option<String>, Status> {
         loop {
-            match &*self.slot.lock() {
-                Slot { newest: Some(Ok(frame)), .. } => return Ok(Some(frame.request.robot.clone())),
-                Slot { newest: Some(Err(_)), .. } => return Ok(Some(String::new())),
-                Slot { ended: Some(ended), .. } => return ended.clone().map(|()| None),
-                _ => {}
+            {
+                let slot = self.slot.lock();
+                match (slot.waiting.front(), &slot.ended) {
+                    (Some(next), _) => return Ok(Some(names(next).0.into())),
+                    (None, Some(ended)) => return ended.clone().map(|()| None),
+                    (None, None) => {}
+                }
             }
             self.changed.notified().await;
         }
     }
 
-    /// The waiting frame, and how many have been dropped since the last one taken.
+    /// The next frame, and how many have been dropped since the last one taken.
     pub fn take(&self) -> Option<(Result<Arrival, Refusal>, u32)> {
         let mut slot = self.slot.lock();
-        Some((slot.newest.take()?, std::mem::take(&mut slot.dropped)))
+        Some((slot.waiting.pop_front()?, std::mem::take(&mut slot.dropped)))
     }
 
-    /// True if that dropped a frame.
-    fn replace(&self, newest: Option<Result<Arrival, Refusal>>, node: &Node) -> bool {
+    /// A frame takes the turn of the one that it replaces, so that a fast camera starves no other.
+    fn put(&self, arrival: Result<Arrival, Refusal>, node: &Node) {
         let mut slot = self.slot.lock();
-        let dropped = std::mem::replace(&mut slot.newest, newest).is_some();
+        let own = slot.waiting.iter().position(|waiting| names(waiting).1 == names(&arrival).1);
+        let replaced = own.or((slot.waiting.len() == MOST_CAMERAS).then_some(0));
+        if let Some(turn) = replaced {
+            slot.drop_frame(turn, node);
+        }
+        let turn = own.unwrap_or(slot.waiting.len());
+        slot.waiting.insert(turn, arrival);
+        self.changed.notify_one();
+    }
+}
+
+impl Slot {
+    /// True if there was one.
+    fn drop_frame(&mut self, turn: usize, node: &Node) -> bool {
+        let dropped = self.waiting.remove(turn).is_some();
         if dropped {
-            slot.dropped = slot.dropped.saturating_add(1);
+            self.dropped = self.dropped.saturating_add(1);
             node.metrics.dropped();
         }
-        self.changed.notify_one();
         dropped
     }
+}
+
+/// Its robot's and its camera's.
+fn names(arrival: &Result<Arrival, Refusal>) -> (&str, &str) {
+    let Ok(Arrival { request, .. }) = arrival else { return ("", "") };
+    (&request.robot, request.frame.as_ref().map_or("", |frame| &frame.frame_name))
 }

@@ -84,6 +84,14 @@ impl ModelMemory for Service {
         self.reply(Err(Refusal::Internal(format!("{} has a route of its own", stream::PATH))))
     }
 
+    async fn get_map(&self, request: Request<GetMapRequest>) -> Reply<GetMapResponse> {
+        self.manage(request, Node::get_map).await
+    }
+
+    async fn reset_map(&self, request: Request<ResetMapRequest>) -> Reply<ResetMapResponse> {
+        self.manage(request, Node::reset_map).await
+    }
+
     async fn list_models(&self, request: Request<ListModelsRequest>) -> Reply<ListModelsResponse> {
         self.manage(request, Node::list_models).await
     }

@@ -1,3 +1,4 @@
+use farfield_engine::map::MapSpec;
 use farfield_engine::{CostGrid, Frame, GridSpec, Observation};
 use farfield_proto::{self as proto, ClassifyRequest, ClassifyResponse};
 use farfield_raster::{Confidence, Raster, UNKNOWN};
@@ -13,6 +14,7 @@ pub struct Asked {
     pub k: Option<usize>,
     pub learning: Learning,
     pub grid: Option<GridSpec>,
+    pub map: Option<MapSpec>,
     output: Output,
     near_labels: bool,
     overlay: bool,
@@ -27,6 +29,12 @@ impl Asked {
             let problem = "expected depth, stereo, points or frame.camera.mounting.height_m to place the ground, but found none";
             return Err(Refusal::invalid("cost_grid", problem));
         }
+        if request.map.is_some() && frame.sensors().pose.is_none() {
+            return Err(Refusal::invalid(
+                "frame.pose",
+                "expected one, since a map is asked for, but found none",
+            ));
+        }
         Ok(Self {
             k: (request.k > 0).then_some(request.k as usize),
             learning: match enum_value("learning", request.learning)? {
@@ -36,6 +44,7 @@ impl Asked {
             },
             output: Output::check(request.output)?,
             grid: request.cost_grid.map(grid_spec).transpose()?,
+            map: request.map.map(map_spec).transpose()?,
             near_labels: request.return_near_labels,
             overlay: request.return_overlay,
         })
@@ -44,9 +53,9 @@ impl Asked {
     /// At most, for an appearance of this size.
     pub fn reply_bytes(&self, (width, height): (usize, usize)) -> usize {
         let confidences = if matches!(self.output, Output::Float32) { 8 } else { 2 };
-        let cells = self.grid.map_or(0.0, |grid| grid.length_m * grid.width_m / grid.resolution_m.powi(2));
-        width * height * (confidences + usize::from(self.near_labels) + 3 * usize::from(self.overlay))
-            + cells as usize
+        let cells: usize =
+            self.grid.into_iter().chain(self.map.map(|map| map.grid())).map(|grid| grid.cell_count()).sum();
+        width * height * (confidences + usize::from(self.near_labels) + 3 * usize::from(self.overlay)) + cells
     }
 
     /// Adds the answer, and whatever else was asked for, to `rest`.
@@ -74,7 +83,7 @@ impl Asked {
 }
 
 fn grid_spec(sent: proto::CostGridSpec) -> Result<GridSpec, Refusal> {
-    let (or, defaults) = (|sent: f32, default| if sent == 0.0 { default } else { sent }, GridSpec::default());
+    let defaults = GridSpec::default();
     let spec = GridSpec {
         resolution_m: or(sent.resolution_m, defaults.resolution_m),
         length_m: or(sent.length_m, defaults.length_m),
@@ -82,4 +91,17 @@ fn grid_spec(sent: proto::CostGridSpec) -> Result<GridSpec, Refusal> {
         origin_m: [sent.origin_x_m, sent.origin_y_m],
     };
     Ok(spec.check().map(|()| spec).map_err(|fault| fault.under("cost_grid"))?)
+}
+
+pub fn map_spec(sent: proto::MapSpec) -> Result<MapSpec, Refusal> {
+    let defaults = MapSpec::default();
+    let spec = MapSpec {
+        resolution_m: or(sent.resolution_m, defaults.resolution_m),
+        size_m: or(sent.size_m, defaults.size_m),
+    };
+    Ok(spec.check().map(|()| spec).map_err(|fault| fault.under("map"))?)
+}
+
+fn or(sent: f32, default: f32) -> f32 {
+    if sent == 0.0 { default } else { sent }
 }

@@ -11,13 +11,13 @@ mod sensors;
 use std::fmt::Display;
 use std::str::FromStr;
 
-pub use asked::Asked;
+pub use asked::{Asked, map_spec};
 use farfield_proto as proto;
 use farfield_store::{Filter, StoredModel};
 use farfield_terrain::path::Distance;
 use farfield_terrain::{Method, MethodName, Methods, ModelId};
 pub use frame::frame;
-pub use reply::{echo, scored};
+pub use reply::{cost_grid, echo, scored};
 
 use crate::error::Refusal;
 

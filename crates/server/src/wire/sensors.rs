@@ -53,7 +53,7 @@ pub fn decode(sent: &proto::Frame, cpu: Cpu) -> Result<Sensors<'_>, Refusal> {
         ignore,
         thresholds: sent.thresholds.unwrap_or_default().into(),
         footprint: sent.footprint.map(Into::into),
-        pose: None,
+        pose: sent.pose.map(Into::into),
     })
 }
 
@@ -72,6 +72,8 @@ pub fn refusal(sent: &proto::Frame, error: FrameError) -> Refusal {
         (FrameError::Thresholds(fault), _) => return fault.clone().under("frame.thresholds").into(),
         (FrameError::Points(fault), _) => return fault.clone().under("frame.points").into(),
         (FrameError::Footprint(fault), _) => return fault.clone().under("frame.footprint").into(),
+        (FrameError::Pose(fault), _) => return fault.clone().under("frame.pose").into(),
+        (FrameError::NoMounting, _) => "frame.camera.mounting",
         (FrameError::NoCamera, _) => "frame.camera",
         (FrameError::Labels(_), _) => labels_name(sent),
         (FrameError::Ignore(_), _) => IGNORE,

@@ -1,0 +1,156 @@
+//! A rolling map of all that one robot has seen around it, in its fixed frame.
+//!
+//! It is a sparse set of [tiles](tile), so a frame costs the same however far the robot has driven.
+
+mod odometry;
+mod tile;
+mod window;
+
+use std::collections::{BTreeMap, VecDeque};
+use std::hash::{DefaultHasher, Hash, Hasher};
+
+use farfield_geometry::{Footprint, Pose};
+use fearless_simd::dispatch;
+use nalgebra::{Isometry2, Point2, Vector2};
+use odometry::Odometry;
+pub use odometry::Started;
+use tile::{SIDE, Tile, View};
+pub use window::MapSpec;
+
+use crate::Evidence;
+use crate::far_field::FarCosts;
+
+/// The side of a cell.
+pub const CELL_M: f64 = 0.25;
+/// What lies further than this from the robot, along either axis, is forgotten.
+pub const REACH_M: f64 = 128.0;
+const TILE_M: f64 = SIDE as f64 * CELL_M;
+/// A retry comes within this many frames of the first attempt.
+const RECENT_FRAMES: usize = 64;
+
+/// When and from where a frame was taken.
+#[derive(Clone, Copy, Debug)]
+pub struct Visit<'a> {
+    pub camera: &'a str,
+    /// Zero if it is not known.
+    pub stamp_ns: i64,
+    pub pose: Pose,
+    pub footprint: Footprint,
+}
+
+#[derive(Default)]
+pub struct Map {
+    /// By row, and then column.
+    tiles: BTreeMap<[i64; 2], Box<Tile>>,
+    odometry: Option<Odometry>,
+    fingerprints: VecDeque<u64>,
+    frames: u64,
+}
+
+impl Map {
+    /// Adds one frame's evidence, and says why if it began a new map.
+    pub fn integrate(&mut self, visit: &Visit, evidence: &Evidence) -> Option<Started> {
+        let fingerprint = fingerprint(visit, evidence);
+        if self.fingerprints.contains(&fingerprint) {
+            return None;
+        }
+        self.fingerprints.push_front(fingerprint);
+        self.fingerprints.truncate(RECENT_FRAMES);
+
+        let started = self.odometry.as_ref().map_or(Some(Started::First), |odometry| odometry.jump_to(visit));
+        if started.is_some() {
+            (self.tiles, self.odometry) = Default::default();
+        }
+        let has_moved = self.odometry.get_or_insert_with(|| Odometry::new(visit)).advance(visit);
+        self.frames += 1;
+
+        let fixed_from_site =
+            Isometry2::new([visit.pose.x_m, visit.pose.y_m].into(), visit.pose.heading_rad());
+        self.fuse(&fixed_from_site, evidence, has_moved);
+        self.stand_on(&fixed_from_site, &visit.footprint);
+        self.tiles.retain(|&key, tile| {
+            tile.forget_glimpses(self.frames);
+            (middle_m(key) - fixed_from_site.translation.vector).coords.amax() < REACH_M + TILE_M
+        });
+        started
+    }
+
+    /// The pose and stamp of the latest frame. `None` if there has been none.
+    pub fn latest(&self) -> Option<(Pose, i64)> {
+        self.odometry.as_ref().map(|odometry| (odometry.pose, odometry.stamp_ns))
+    }
+
+    fn fuse(&mut self, fixed_from_site: &Isometry2<f64>, evidence: &Evidence, has_moved: bool) {
+        let predicted = evidence.predicted.as_ref().map(|far| far.spread_costs(CELL_M as f32));
+        let (relief, frame) = (evidence.measured, self.frames);
+        let mut marks = BTreeMap::<_, Vec<_>>::new();
+        for mark in relief.iter().flat_map(|relief| &relief.marks) {
+            let (key, cell) = locate(fixed_from_site * Point2::from(mark.place_m.cast()));
+            marks.entry(key).or_default().push((cell, mark.cost));
+        }
+
+        let [across_m, down_m] = [Vector2::x(), Vector2::y()]
+            .map(|axis| fixed_from_site.inverse_transform_vector(&(axis * CELL_M)).cast::<f32>());
+        let (radius_m, mut view) = (0.71 * TILE_M as f32, View::default());
+        let around = |at_m: f64| {
+            let reach_m = f64::from(FarCosts::REACH_M)
+                .max(relief.map_or(0.0, |relief| 1.5 * f64::from(relief.reach_m)));
+            ((at_m - reach_m) / TILE_M).floor() as i64..=((at_m + reach_m) / TILE_M).floor() as i64
+        };
+        let at_m = fixed_from_site.translation;
+        for key in around(at_m.y).flat_map(|row| around(at_m.x).map(move |column| [row, column])) {
+            let middle_m = fixed_from_site.inverse_transform_point(&middle_m(key)).coords.cast::<f32>();
+            let relief =
+                relief.filter(|relief| (middle_m - relief.centre_m).norm() < relief.reach_m + radius_m);
+            let predicted = predicted.as_ref().filter(|predicted| predicted.may_reach(middle_m, radius_m));
+            let marks = marks.get(&key).map_or(&[][..], Vec::as_slice);
+            if relief.is_none() && predicted.is_none() && marks.is_empty() {
+                continue;
+            }
+            let first_m = middle_m - (across_m + down_m) * ((SIDE - 1) as f32 / 2.0);
+            dispatch!(evidence.cpu.level, _ => {
+                view.look(relief, predicted, marks, [first_m, across_m, down_m]);
+                if view.shows_anything() || self.tiles.contains_key(&key) {
+                    self.tiles.entry(key).or_default().fuse(&view, has_moved, frame);
+                }
+            });
+        }
+    }
+
+    /// The ground under the robot is free. Its footprint may be generous, so only its very middle clears a mark.
+    fn stand_on(&mut self, fixed_from_site: &Isometry2<f64>, footprint: &Footprint) {
+        let [along, across] =
+            [footprint.length_m, footprint.width_m].map(|side_m| (f64::from(side_m) / CELL_M) as i32 - 1);
+        for (x, y) in
+            (-along.max(0)..=along.max(0)).flat_map(|x| (-across.max(0)..=across.max(0)).map(move |y| (x, y)))
+        {
+            let (key, cell) = locate(fixed_from_site * (Point2::new(x, y).cast() * (CELL_M / 2.0)));
+            self.tiles.entry(key).or_default().stand_on(cell, (x, y) == (0, 0));
+        }
+    }
+}
+
+impl std::fmt::Debug for Map {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(f, "a map of {} tiles", self.tiles.len())
+    }
+}
+
+fn middle_m([row, column]: [i64; 2]) -> Point2<f64> {
+    Point2::new(column as f64 + 0.5, row as f64 + 0.5) * TILE_M
+}
+
+/// A place's tile, and its cell in that.
+fn locate(place_m: Point2<f64>) -> ([i64; 2], usize) {
+    let cells = [place_m.y, place_m.x].map(|at_m| (at_m / CELL_M).floor() as i64);
+    let [row, column] = cells.map(|cell| cell.rem_euclid(SIDE as i64) as usize);
+    (cells.map(|cell| cell.div_euclid(SIDE as i64)), row * SIDE + column)
+}
+
+/// The same for a frame and its retry. It leaves out what is predicted, which changes as the memory learns.
+fn fingerprint(Visit { camera, stamp_ns, pose, .. }: &Visit, evidence: &Evidence) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    (camera, stamp_ns, [pose.x_m, pose.y_m, pose.heading_rad()].map(f64::to_bits)).hash(&mut hasher);
+    evidence.measured.map(|relief| (&relief.costs, relief.marks.len())).hash(&mut hasher);
+    hasher.finish()
+}

@@ -1,0 +1,84 @@
+//! Tells a robot that has driven on, perhaps unheard, from one whose pose has jumped.
+
+use farfield_geometry::Pose;
+use nalgebra::Vector2;
+
+use super::Visit;
+
+/// A localiser's ordinary corrections are smaller than this.
+const SLACK_M: f64 = 2.0;
+/// Past this, so little of the old map is near that starting afresh loses nothing.
+const LONGEST_GAP_M: f64 = 30.0;
+/// Between frames that have no stamps.
+const UNTIMED_GAP_M: f64 = 10.0;
+/// A robot may have doubled its speed, and gained this many metres a second, since it was last heard.
+const SPEED_GAIN: f64 = 5.0;
+/// Taken for its speed until that is known: a car's, in town.
+const FIRST_SPEED: f64 = 20.0;
+/// No robot turns more than this, plus a whole turn each second.
+const SLACK_DEG: f64 = 45.0;
+/// A view is another one after this much movement. Less may be the noise of a parked robot's pose.
+const MOVED_M: f64 = 0.15;
+const MOVED_DEG: f64 = 3.0;
+
+/// Why a frame began a new map.
+#[derive(Clone, Copy, Debug, PartialEq, thiserror::Error)]
+pub enum Started {
+    #[error("this is the robot's first frame since its map was reset or expired, or the node started")]
+    First,
+    #[error("the pose jumped by {moved_m:.1} m and {turned_deg:.0} degrees")]
+    Jumped { moved_m: f64, turned_deg: f64 },
+}
+
+pub struct Odometry {
+    pub pose: Pose,
+    pub stamp_ns: i64,
+    /// In metres a second.
+    speed: f64,
+    /// Where the last new view was from.
+    viewpoint: Pose,
+}
+
+impl Odometry {
+    pub fn new(&Visit { pose, stamp_ns, .. }: &Visit) -> Self {
+        Self { pose, stamp_ns, speed: FIRST_SPEED, viewpoint: pose }
+    }
+
+    pub fn jump_to(&self, visit: &Visit) -> Option<Started> {
+        let ((moved_m, turned_deg), seconds) = (apart(&self.pose, &visit.pose), self.seconds_to(visit));
+        let is_possible = seconds.map_or(moved_m < UNTIMED_GAP_M, |seconds| {
+            moved_m < (SLACK_M + seconds * (2.0 * self.speed + SPEED_GAIN)).min(LONGEST_GAP_M)
+                && turned_deg < SLACK_DEG + 360.0 * seconds
+        });
+        // Odometry that has restarted is back at zero, however long the robot was away.
+        let has_restarted = moved_m > SLACK_M && visit.pose.x_m.hypot(visit.pose.y_m) < MOVED_M;
+        (!is_possible || has_restarted).then_some(Started::Jumped { moved_m, turned_deg })
+    }
+
+    /// Whether the robot now has another view.
+    pub fn advance(&mut self, visit: &Visit) -> bool {
+        // Over a shorter time, as between two cameras, noise would pass for speed.
+        if let Some(seconds) = self.seconds_to(visit).filter(|&seconds| seconds > 0.02) {
+            self.speed = (apart(&self.pose, &visit.pose).0 / seconds).max(0.5 * self.speed);
+        }
+        (self.pose, self.stamp_ns) = (visit.pose, visit.stamp_ns);
+        let (moved_m, turned_deg) = apart(&self.viewpoint, &visit.pose);
+        let has_moved = moved_m > MOVED_M || turned_deg > MOVED_DEG;
+        if has_moved {
+            self.viewpoint = visit.pose;
+        }
+        has_moved
+    }
+
+    /// Either way, since two cameras' frames may arrive out of order.
+    fn seconds_to(&self, visit: &Visit) -> Option<f64> {
+        (self.stamp_ns != 0 || visit.stamp_ns != 0)
+            .then(|| self.stamp_ns.abs_diff(visit.stamp_ns) as f64 / 1e9)
+    }
+}
+
+/// Metres and degrees, seen from above, so that a drifting height does no harm.
+fn apart(from: &Pose, to: &Pose) -> (f64, f64) {
+    let turn = to.heading_rad() - from.heading_rad();
+    (Vector2::new(to.x_m - from.x_m, to.y_m - from.y_m).norm(), turn.cos().acos().to_degrees())
+}

@@ -1,0 +1,197 @@
+//! A square of the map: its layers, and the rules by which a frame's view is merged into them.
+
+use farfield_geometry::polar::whole;
+use farfield_geometry::{Relief, cost};
+use nalgebra::Vector2;
+
+use crate::far_field::{FarCosts, UNSEEN};
+
+pub const SIDE: usize = 32;
+const CELLS: usize = SIDE * SIDE;
+type Layer<T> = [T; CELLS];
+
+/// A mark survives one view of ground less than it has had views itself, up to this many.
+const MOST_SIGHTINGS: u8 = 2;
+/// A mark that only one view showed, where others showed ground, lasts this many frames once out of sight.
+const GLIMPSE_FRAMES: u64 = 30;
+/// A prediction from this close has the greatest weight.
+const CLOSE_M: f32 = 6.0;
+
+/// What one frame shows of a tile.
+pub struct View {
+    ground: Layer<i8>,
+    marks: Layer<i8>,
+    predicted: Layer<i8>,
+    /// From 0 to 255, for predictions.
+    closeness: Layer<f32>,
+    is_measured: bool,
+    is_marked: bool,
+    is_predicted: bool,
+}
+
+pub struct Tile {
+    /// Measured: the cost of the ground, and that of what stands on it, with how often it was seen.
+    ground: Layer<i8>,
+    marks: Layer<i8>,
+    sightings: Layer<u8>,
+    /// Predicted: a cost, and the closeness of the views that it came from.
+    predicted: Layer<i8>,
+    closeness: Layer<u8>,
+    marked_in_frame: u64,
+}
+
+impl Default for View {
+    fn default() -> Self {
+        let [ground, marks, predicted] = [[cost::UNKNOWN; CELLS]; 3];
+        Self {
+            ground,
+            marks,
+            predicted,
+            closeness: [0.0; CELLS],
+            is_measured: false,
+            is_marked: false,
+            is_predicted: false,
+        }
+    }
+}
+
+impl Default for Tile {
+    fn default() -> Self {
+        let [ground, marks, predicted] = [[cost::UNKNOWN; CELLS]; 3];
+        Self { ground, marks, sightings: [0; CELLS], predicted, closeness: [0; CELLS], marked_in_frame: 0 }
+    }
+}
+
+impl View {
+    /// `first_m` is the first cell's middle in the site's frame, and the others are the steps to its neighbours.
+    #[inline(always)]
+    pub fn look(
+        &mut self,
+        relief: Option<&Relief>,
+        predicted: Option<&FarCosts>,
+        marks: &[(usize, i8)],
+        [first_m, across_m, down_m]: [Vector2<f32>; 3],
+    ) {
+        (self.is_marked, self.is_predicted) = (!marks.is_empty(), predicted.is_some());
+        self.is_measured = relief.is_some() || self.is_marked;
+        (self.ground, self.marks) = ([cost::UNKNOWN; CELLS], [cost::UNKNOWN; CELLS]);
+        marks.iter().for_each(|&(cell, cost)| self.marks[cell] = self.marks[cell].max(cost));
+        for row in 0..SIDE {
+            let (start_m, cells) = (first_m + down_m * row as f32, row * SIDE..(row + 1) * SIDE);
+            if let Some(relief) = relief {
+                relief.costs_along(start_m, across_m, &mut self.ground[cells.clone()]);
+            }
+            if let Some(predicted) = predicted {
+                predicted.costs_along(start_m, across_m, &mut self.predicted[cells.clone()]);
+                for (n, closeness) in (0..SIDE as i32).zip(&mut self.closeness[cells]) {
+                    let (x, y) = (start_m.x + n as f32 * across_m.x, start_m.y + n as f32 * across_m.y);
+                    *closeness = 255.0 * CLOSE_M / (x * x + y * y + CLOSE_M * CLOSE_M).sqrt();
+                }
+            }
+        }
+    }
+
+    #[inline(always)]
+    pub fn shows_anything(&self) -> bool {
+        let is_known =
+            |layer: &Layer<i8>| layer.iter().fold(cost::UNKNOWN, |most, &cost| most.max(cost)) >= 0;
+        self.is_marked || is_known(&self.ground) || self.is_predicted && is_known(&self.predicted)
+    }
+}
+
+impl Tile {
+    /// Unless the robot `has_moved`, the view confirms nothing.
+    #[inline(always)]
+    pub fn fuse(&mut self, view: &View, has_moved: bool, frame: u64) {
+        if view.is_marked {
+            self.marked_in_frame = frame;
+        }
+        if view.is_measured {
+            self.measure(view, has_moved);
+        }
+        if view.is_predicted {
+            self.predict(view);
+        }
+    }
+
+    #[inline(always)]
+    fn measure(&mut self, view: &View, has_moved: bool) {
+        let most = farfield_check::knob("SIGHT", MOST_SIGHTINGS as f32) as u8;
+        for n in 0..CELLS {
+            let (ground, mark, sightings) = (view.ground[n], view.marks[n], self.sightings[n]);
+            let (is_marked, is_ground) = (mark >= 0, (ground >= 0) & (mark < 0));
+            let sightings = if is_marked {
+                (sightings + u8::from(has_moved)).max(1).min(most)
+            } else {
+                sightings.saturating_sub(u8::from(is_ground))
+            };
+            // What is seen only from beyond the near range says less than what was measured within it.
+            let mark = if (mark == cost::MOST_GRADED) | (mark < 0) { mark.max(self.marks[n]) } else { mark };
+            self.marks[n] = if sightings > 0 { mark } else { cost::UNKNOWN };
+            self.sightings[n] = sightings;
+            let held = self.ground[n];
+            let blended = if held < 0 { ground } else { ((ground as u8 + held as u8) / 2) as i8 };
+            self.ground[n] = if is_ground { blended } else { held };
+        }
+    }
+
+    /// A running mean in which closer views count for more, as range is less uncertain in them.
+    #[inline(always)]
+    fn predict(&mut self, view: &View) {
+        use farfield_check::knob;
+        let (up, down, fade) = (knob("UP", 0.25), knob("DOWN", 1.0), knob("FADE", 0.97));
+        for n in 0..CELLS {
+            let (seen, held) = (view.predicted[n], self.predicted[n]);
+            let (close, was_close) = (view.closeness[n], f32::from(self.closeness[n]));
+            let inertia = if seen > held { up } else { down };
+            let weight = |closeness: f32| (closeness * closeness) * (closeness * closeness);
+            let share = weight(close) / (weight(close) + inertia * weight(was_close));
+            let blended = whole(f32::from(held) + share * f32::from(seen - held) + 1.5) as i8 - 1;
+            // Ground that range should now have measured, and has not, is no longer taken on trust.
+            let is_doubted = (seen == UNSEEN) & (held < cost::DOUBTFUL);
+            self.predicted[n] = if seen >= 0 {
+                blended
+            } else if is_doubted {
+                cost::UNKNOWN
+            } else {
+                held
+            };
+            let closest = if close > fade * was_close { close } else { fade * was_close };
+            self.closeness[n] = if seen >= 0 {
+                whole(closest) as u8
+            } else if is_doubted {
+                0
+            } else {
+                self.closeness[n]
+            };
+        }
+    }
+
+    pub fn stand_on(&mut self, cell: usize, clears_mark: bool) {
+        self.ground[cell] = self.ground[cell].clamp(0, cost::DOUBTFUL - 1);
+        if clears_mark {
+            (self.marks[cell], self.sightings[cell]) = (cost::UNKNOWN, 0);
+        }
+    }
+
+    pub fn forget_glimpses(&mut self, frame: u64) {
+        if self.marked_in_frame + GLIMPSE_FRAMES == frame {
+            for n in (0..CELLS).filter(|&n| self.ground[n] >= 0) {
+                if self.sightings[n] == 1 {
+                    (self.marks[n], self.sightings[n]) = (cost::UNKNOWN, 0);
+                }
+            }
+        }
+    }
+
+    /// Measurement wins wherever there is any.
+    #[inline(always)]
+    pub fn costs(&self, row: usize) -> [i8; SIDE] {
+        let [ground, marks, predicted] =
+            [&self.ground, &self.marks, &self.predicted].map(|layer| &layer[row * SIDE..][..SIDE]);
+        std::array::from_fn(|n| {
+            let measured = ground[n].max(marks[n]);
+            if measured >= 0 { measured } else { predicted[n] }
+        })
+    }
+}
