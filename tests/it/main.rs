@@ -16,6 +16,7 @@ mod names;
 mod operations;
 mod pruning;
 mod robots;
+mod scans;
 mod streams;
 
 /// Asserts that a call was refused with this code, in a message that holds each of these words.

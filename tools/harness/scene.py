@@ -16,6 +16,7 @@ NEAR_RANGE_M = 10.0
 # Forward and left of the camera, to the middle of a board 2 m wide and 1.5 m tall.
 NEAR_BOARD = (5.0, 1.5)
 FAR_BOARD = (20.0, -4.0)
+CAMERA_FROM_CLOUD = np.array([(0, -1, 0, 0), (0, 0, -1, 0), (1, 0, 0, 0), (0, 0, 0, 1)], float)
 
 _COLOURS_BGR = np.array([(235, 200, 160), (60, 140, 70), (40, 50, 170)], np.float32)
 
@@ -36,6 +37,16 @@ class Scene:
     @property
     def near_labels(self) -> Array:
         return np.where(self.depth_m < NEAR_RANGE_M, self.truth, 0).astype(np.uint8)
+
+    @property
+    def points(self) -> Array:
+        """Each reading within 60 m, in a frame at the camera with x forward, y left and z up."""
+        rows, columns = np.nonzero(self.depth_m < 60)
+        left = (self.camera.centre_x_px - columns) / self.camera.focal_x_px
+        up = (self.camera.centre_y_px - rows) / self.camera.focal_y_px
+        rays = np.stack([np.ones_like(left), left, up], axis=1)
+        points: Array = (rays * self.depth_m[rows, columns, None]).astype(np.float32)
+        return points
 
     def frame(self, frame_id: int = 0) -> farfield.Frame:
         image = farfield.bgr(self.bgr)

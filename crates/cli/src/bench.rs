@@ -6,13 +6,16 @@ use std::time::Duration;
 
 use anyhow::Context;
 use farfield_client::{Client, proto};
+use farfield_sim::{Drive, Lidar};
 use tokio::sync::mpsc;
 use tokio::time::{Instant, MissedTickBehavior};
 use tokio_stream::wrappers::ReceiverStream;
 
 use crate::output::{self, Output};
 use crate::remote::{Learning, Method, Remote};
-use crate::simulated::{self, Sensor};
+use crate::simulated;
+
+const SEED: u64 = 1;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -28,7 +31,7 @@ pub struct Args {
     /// The images' size
     #[arg(long, default_value = "640x480", value_name = "WxH", value_parser = size)]
     size: (usize, usize),
-    /// What gives the near field; depth and stereo also ask for a cost grid
+    /// What gives the near field; all but labels also ask for a cost grid
     #[arg(long, value_enum, default_value_t = Sensor::Labels)]
     sensor: Sensor,
     /// How to learn and classify
@@ -42,6 +45,29 @@ pub struct Args {
     memory: String,
     #[command(flatten)]
     remote: Remote,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Sensor {
+    Labels,
+    /// In 16-bit millimetres
+    Depth,
+    Stereo,
+    /// A LiDAR of 64 lines
+    Points,
+}
+
+fn frames(Args { size: (width, height), sensor, .. }: &Args) -> Arc<[proto::Frame]> {
+    let drive = Drive::new(SEED, *width, *height);
+    let frame = |(index, shot)| match sensor {
+        Sensor::Labels => simulated::frame(&shot, simulated::Sensor::Labels),
+        Sensor::Depth => simulated::frame(&shot, simulated::Sensor::Depth),
+        Sensor::Stereo => simulated::frame(&shot, simulated::Sensor::Stereo),
+        Sensor::Points => {
+            simulated::frame(&shot, simulated::Sensor::Points(&drive.scan(index, &Lidar::new(64))))
+        }
+    };
+    simulated::drive(SEED, *width, *height).into_iter().enumerate().map(frame).collect()
 }
 
 fn size(text: &str) -> anyhow::Result<(usize, usize)> {
@@ -74,8 +100,7 @@ struct Report {
 
 pub async fn run(args: Args, out: Output) -> anyhow::Result<()> {
     args.remote.client()?.get_server_info(proto::GetServerInfoRequest {}).await?;
-    let shots = simulated::drive(1, args.size.0, args.size.1);
-    let frames: Arc<[_]> = shots.into_iter().map(|shot| simulated::frame(&shot, args.sensor)).collect();
+    let frames = frames(&args);
     let period = (args.rate > 0).then(|| Duration::from_secs(1) / u32::from(args.rate));
     let (start, length) = (Instant::now(), Duration::from_secs(args.seconds.into()));
 

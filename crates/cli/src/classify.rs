@@ -1,4 +1,4 @@
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail, ensure};
@@ -8,7 +8,8 @@ use farfield_raster::{Confidence, Raster, picture};
 use serde_json::json;
 use tokio::task::JoinHandle;
 
-use crate::inputs::Inputs;
+use crate::grid_picture;
+use crate::inputs::{Inputs, Report};
 use crate::output::{self, Output};
 use crate::remote::{Learning, Remote, Target};
 
@@ -39,12 +40,18 @@ pub struct Args {
     /// The side of a grid cell [default: 0.25]
     #[arg(long, requires = "cost_grid", value_name = "METRES")]
     grid_resolution: Option<f32>,
-    /// How far ahead the grid reaches [default: 50]
+    /// How long the grid is, forwards [default: 50]
     #[arg(long, requires = "cost_grid", value_name = "METRES")]
     grid_length: Option<f32>,
     /// How wide the grid is [default: 50]
     #[arg(long, requires = "cost_grid", value_name = "METRES")]
     grid_width: Option<f32>,
+    /// The grid's rear edge, ahead of the robot; negative is behind it [default: 0]
+    #[arg(long, requires = "cost_grid", value_name = "METRES", allow_negative_numbers = true)]
+    grid_origin_x: Option<f32>,
+    /// The grid's right edge, to the robot's left; negative is to its right [default: centred]
+    #[arg(long, requires = "cost_grid", value_name = "METRES", allow_negative_numbers = true)]
+    grid_origin_y: Option<f32>,
     #[command(flatten)]
     target: Target,
     #[command(flatten)]
@@ -70,7 +77,8 @@ pub async fn run(args: Args, out: Output) -> anyhow::Result<()> {
             resolution_m: args.grid_resolution.unwrap_or_default(),
             length_m: args.grid_length.unwrap_or_default(),
             width_m: args.grid_width.unwrap_or_default(),
-            ..proto::CostGridSpec::default()
+            origin_x_m: args.grid_origin_x,
+            origin_y_m: args.grid_origin_y,
         }),
         ..proto::ClassifyRequest::default()
     };
@@ -85,9 +93,15 @@ pub async fn run(args: Args, out: Output) -> anyhow::Result<()> {
     let mut stream = args.remote.client()?.stream();
     // One reply's pictures are written while the server works on the next frame.
     let mut writing: Option<JoinHandle<anyhow::Result<()>>> = None;
+    let mut warned = HashSet::new();
     let send = async |image: &Path, frame| {
         let reply = stream.classify(proto::ClassifyRequest { frame: Some(frame), ..request.clone() }).await?;
-        let (report, stem) = ((describe(&reply), reply.summary.clone()), args.out.join(stem(image)));
+        // Warnings that differ only in their figures are one warning.
+        let is_new = |warning: &&String| warned.insert(warning.replace(|c: char| c.is_ascii_digit(), ""));
+        let notes =
+            reply.warnings.iter().filter(is_new).map(|warning| format!("warning: {warning}")).collect();
+        let report = Report { json: describe(&reply), text: reply.summary.clone(), notes };
+        let stem = args.out.join(stem(image));
         if let Some(previous) =
             writing.replace(tokio::task::spawn_blocking(move || write_pictures(&stem, &reply)))
         {
@@ -122,7 +136,7 @@ fn describe(reply: &proto::ClassifyResponse) -> serde_json::Value {
         let result = lesson.result().as_str_name().trim_start_matches("RESULT_").to_lowercase();
         json!({"result": result, "model_id": lesson.model_id, "reason": lesson.reason})
     });
-    json!({"summary": reply.summary, "models": reply.models, "lesson": lesson, "plane": reply.plane, "timings": reply.timings})
+    json!({"summary": reply.summary, "models": reply.models, "lesson": lesson, "plane": reply.plane, "timings": reply.timings, "warnings": reply.warnings})
 }
 
 /// A MONO8 image of a reply.
@@ -153,11 +167,11 @@ pub fn write_pictures(stem: &Path, reply: &proto::ClassifyResponse) -> anyhow::R
     if reply.near_labels.is_some() {
         write("near.png", &codec::encode_colour_png(&picture::labels(&plane(&reply.near_labels)?)))?;
     }
-    if let Some(proto::CostGrid { width, height, resolution_m, origin_x_m, origin_y_m, data }) =
+    if let Some(grid @ proto::CostGrid { width, height, resolution_m, origin_x_m, origin_y_m, data }) =
         &reply.cost_grid
     {
         let data: &[i8] = bytemuck::cast_slice(data);
-        write("grid.png", &codec::encode_colour_png(&picture::cost_grid(data, *width as usize)))?;
+        write("grid.png", &codec::encode_colour_png(&grid_picture::draw(grid)))?;
         let grid = GridFile { width, height, resolution_m, origin_x_m, origin_y_m, data };
         write("grid.json", &serde_json::to_vec(&grid)?)?;
     }

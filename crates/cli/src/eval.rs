@@ -4,6 +4,7 @@ use anyhow::{Context, ensure};
 use farfield_eval::{Drive, OVERALL, Overrides, Plan, Row, Suite, Visit};
 use farfield_server::{Flags, Settings};
 
+use crate::inputs::SensorChoice;
 use crate::output::{self, Output};
 
 #[derive(clap::Args)]
@@ -50,6 +51,12 @@ struct Files {
     /// Metres (depth) or pixels (disparity) for each unit of a sample
     #[arg(long, requires = "dir")]
     scale: Option<f32>,
+    /// Which range to use, in drives that have several [default: the first that each has]
+    #[arg(long, requires = "dir", ignore_case = true)]
+    sensor: Option<SensorChoice>,
+    /// Leave out the drives' poses
+    #[arg(long, requires = "dir")]
+    no_poses: bool,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -90,9 +97,11 @@ pub fn run(args: Args, out: Output) -> anyhow::Result<()> {
         Visits::Both => vec![Visit::First, Visit::Second],
     };
     let plan = Plan { suites: suites.collect(), visits, runs: args.runs, engine };
-    let Files { labels, classes, near_top_row, far_top_row, scale } = args.files;
+    let Files { labels, classes, near_top_row, far_top_row, scale, sensor, no_poses } = args.files;
+    let sensor = sensor.map(Into::into);
+    let overrides = Overrides { labels, classes, near_top_row, far_top_row, scale, sensor, no_poses };
     let drives = match &args.dir {
-        Some(dir) => Drive::all_in(dir, &Overrides { labels, classes, near_top_row, far_top_row, scale })?,
+        Some(dir) => Drive::all_in(dir, &overrides)?,
         None => Drive::simulated(),
     };
 

@@ -18,6 +18,11 @@ pub fn load(frames: &Frames, image: &Path) -> anyhow::Result<proto::Frame> {
         Some((_, RangeFile::Depth(readings))) => Some(NearField::Depth(range(&readings))),
         Some((_, RangeFile::Disparity(readings))) => Some(NearField::Disparity(range(&readings))),
         Some((path, RangeFile::Right)) => Some(NearField::Right(picture(path)?)),
+        Some((_, RangeFile::Points(cloud))) => Some(NearField::Points(proto::PointCloud {
+            data: cloud.data.into_owned().into(),
+            point_stride: cloud.point_stride as u32,
+            camera_from_cloud: Some(cloud.camera_from_cloud.into()),
+        })),
         None => None,
     };
     let labels = files.labels.map(|path| labels(frames, path)).transpose()?;
@@ -31,6 +36,7 @@ pub fn load(frames: &Frames, image: &Path) -> anyhow::Result<proto::Frame> {
         label_overrides,
         ignore: files.ignore.map(mask).transpose()?,
         thresholds: camera.as_ref().map(|file| file.thresholds().into()),
+        footprint: camera.as_ref().and_then(|file| file.footprint).map(Into::into),
         camera: camera.as_ref().map(|file| file.camera().into()),
         ..proto::Frame::default()
     })

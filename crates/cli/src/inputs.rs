@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail, ensure};
 use farfield_client::{Code, proto};
-use farfield_files::{Companions, Drive, Rows};
+use farfield_files::{Companions, Drive, Rows, Sensor};
 
 use crate::frames;
 use crate::output::{self, Output};
@@ -15,7 +15,7 @@ pub struct Inputs {
     /// Pictures, .npy feature images, folders of them, or a drive's folder (with images/ in it)
     #[arg(required = true, value_name = "IMAGES")]
     images: Vec<PathBuf>,
-    /// Near-field labels: 0 unknown, 1 ground, 2 obstacle. With depth or stereo, they override it
+    /// Near-field labels: 0 unknown, 1 ground, 2 obstacle. With range, they override it
     #[arg(long, value_name = "PATH")]
     labels: Option<PathBuf>,
     /// A TOML file that lists the labels' own `ground` and `obstacle` codes
@@ -33,6 +33,12 @@ pub struct Inputs {
     /// The rectified right image
     #[arg(long, value_name = "PATH", group = "range")]
     right: Option<PathBuf>,
+    /// A LiDAR's scan, as .npy, KITTI's .bin or .pcd
+    #[arg(long, value_name = "PATH", group = "range")]
+    points: Option<PathBuf>,
+    /// Which range to use, in a drive that has several [default: the first that it has]
+    #[arg(long, group = "range", ignore_case = true)]
+    sensor: Option<SensorChoice>,
     /// The camera's TOML file
     #[arg(long, value_name = "PATH")]
     camera: Option<PathBuf>,
@@ -47,6 +53,25 @@ pub struct Inputs {
     space: Option<String>,
 }
 
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub enum SensorChoice {
+    Depth,
+    Disparity,
+    Stereo,
+    Points,
+}
+
+impl From<SensorChoice> for Sensor {
+    fn from(choice: SensorChoice) -> Self {
+        match choice {
+            SensorChoice::Depth => Self::Depth,
+            SensorChoice::Disparity => Self::Disparity,
+            SensorChoice::Stereo => Self::Stereo,
+            SensorChoice::Points => Self::Points,
+        }
+    }
+}
+
 pub struct Frames {
     pub drive: Drive,
     pub scale: Option<f32>,
@@ -56,32 +81,40 @@ pub struct Frames {
 impl Inputs {
     pub fn open(self) -> anyhow::Result<Frames> {
         let mut drive = self.drive()?;
-        drive.left_out.iter().for_each(output::note);
-        if self.depth.is_some() || self.disparity.is_some() || self.right.is_some() {
-            (drive.depth, drive.disparity, drive.right) = (None, None, None);
+        let count = drive.images.len();
+        let one_each = |files: &Companions| match files {
+            Companions::File(path) if count > 1 => {
+                bail!("{} is one file for {count} images: give a folder", path.display())
+            }
+            _ => Ok(()),
+        };
+        let ranges = [
+            (Sensor::Depth, &self.depth),
+            (Sensor::Disparity, &self.disparity),
+            (Sensor::Stereo, &self.right),
+            (Sensor::Points, &self.points),
+        ];
+        if let Some((sensor, Some(path))) = ranges.into_iter().find(|(_, path)| path.is_some()) {
+            one_each(&drive.range.insert(sensor.open(path)?).1)?;
         }
-        for (given, slot, per_frame) in [
-            (&self.depth, &mut drive.depth, true),
-            (&self.disparity, &mut drive.disparity, true),
-            (&self.right, &mut drive.right, true),
-            (&self.labels, &mut drive.labels, true),
-            (&self.camera, &mut drive.camera, false),
-            (&self.ignore, &mut drive.ignore, false),
-        ] {
-            let Some(path) = given else { continue };
-            let shared = matches!(slot.insert(Companions::open(path)?), Companions::File(_));
-            let count = drive.images.len();
-            ensure!(
-                !(per_frame && shared && count > 1),
-                "{} is one file for {count} images: give a folder",
-                path.display()
-            );
-        }
-        if drive.has_range() && self.labels.is_none() {
+        if let Some(path) = &self.labels {
+            one_each(drive.labels.insert(Companions::open(path)?))?;
+        } else if drive.range.is_some() {
             // A drive's own labels are then its truth, which a robot would not have.
             drive.labels = None;
         }
-        ensure!(!drive.has_range() || drive.camera.is_some(), "depth, disparity and stereo need --camera");
+        if let Some(path) = &self.camera {
+            drive.camera = Some(Companions::open(path)?);
+            let beside = path.with_file_name("camera_from_cloud.toml");
+            drive.camera_from_cloud = beside.exists().then_some(beside).or(drive.camera_from_cloud);
+        }
+        if let Some(path) = &self.ignore {
+            drive.ignore = Some(Companions::open(path)?);
+        }
+        ensure!(
+            drive.range.is_none() || drive.camera.is_some(),
+            "depth, disparity, stereo and points need --camera"
+        );
         if let Some(path) = &self.classes {
             drive.classes = farfield_files::read_toml(path)?;
         }
@@ -97,7 +130,7 @@ impl Inputs {
                 images.push(path.clone());
                 continue;
             }
-            match Drive::open(path)? {
+            match Drive::open(path, self.sensor.map(Into::into))? {
                 Some(drive) if self.images.len() == 1 => return Ok(drive),
                 Some(_) => bail!("{} is a drive: give it alone", path.display()),
                 None => images.extend(
@@ -107,8 +140,20 @@ impl Inputs {
             }
             left_out.extend(farfield_files::left_out_of(path)?);
         }
+        ensure!(
+            self.sensor.is_none(),
+            "--sensor chooses among the folders of a drive, but no drive was given"
+        );
         Ok(Drive { images, left_out, ..Drive::default() })
     }
+}
+
+/// What to print of one frame.
+pub struct Report {
+    pub json: serde_json::Value,
+    pub text: String,
+    /// For standard error.
+    pub notes: Vec<String>,
 }
 
 impl Frames {
@@ -117,8 +162,9 @@ impl Frames {
     pub async fn for_each(
         self,
         out: Output,
-        mut send: impl AsyncFnMut(&Path, proto::Frame) -> anyhow::Result<(serde_json::Value, String)>,
+        mut send: impl AsyncFnMut(&Path, proto::Frame) -> anyhow::Result<Report>,
     ) -> anyhow::Result<()> {
+        self.drive.left_out.iter().for_each(output::note);
         let (total, mut failed, mut declined) = (self.drive.images.len(), 0, 0);
         let progress = output::progress(total);
         // The next frame is read while the server works on this one.
@@ -132,10 +178,13 @@ impl Frames {
             let error = match frame {
                 Err(error) => error,
                 Ok(frame) => match send(&image, frame).await {
-                    Ok((mut value, text)) => {
-                        value["image"] = image.display().to_string().into();
+                    Ok(Report { mut json, text, notes }) => {
+                        json["image"] = image.display().to_string().into();
                         progress.inc(1);
-                        progress.suspend(|| out.print(&value, format_args!("{name}: {text}")))?;
+                        progress.suspend(|| {
+                            notes.iter().for_each(|note| output::note(format_args!("{name}: {note}")));
+                            out.print(&json, format_args!("{name}: {text}"))
+                        })?;
                         continue;
                     }
                     Err(error) if is_about_one_frame(&error) => error.context(name),

@@ -8,6 +8,7 @@ mod classify;
 mod demo;
 mod eval;
 mod frames;
+mod grid_picture;
 mod inputs;
 mod models;
 mod node;

@@ -2,16 +2,17 @@
 
 use farfield_client::proto::frame::{Appearance, NearField};
 use farfield_client::proto::{self, Encoding};
-use farfield_sim::Shot;
+use farfield_sim::{Scan, Shot};
 
 use crate::frames::raw;
 
-#[derive(Clone, Copy, clap::ValueEnum)]
-pub enum Sensor {
+#[derive(Clone, Copy)]
+pub enum Sensor<'a> {
     Labels,
-    /// In 16-bit millimetres
+    /// In 16-bit millimetres.
     Depth,
     Stereo,
+    Points(&'a Scan),
 }
 
 pub fn frame(shot: &Shot, sensor: Sensor) -> proto::Frame {
@@ -25,6 +26,11 @@ pub fn frame(shot: &Shot, sensor: Sensor) -> proto::Frame {
             })
         }
         Sensor::Stereo => NearField::Right(raw(&shot.right, Encoding::Rgb8)),
+        Sensor::Points(scan) => NearField::Points(proto::PointCloud {
+            data: bytemuck::cast_slice(&scan.points).to_vec().into(),
+            point_stride: 0,
+            camera_from_cloud: Some(farfield_geometry::Pose::from(scan.camera_from_cloud).into()),
+        }),
     };
     proto::Frame {
         appearance: Some(Appearance::Image(raw(&shot.left, Encoding::Rgb8))),

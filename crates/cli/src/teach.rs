@@ -2,7 +2,7 @@
 
 use farfield_client::proto;
 
-use crate::inputs::Inputs;
+use crate::inputs::{Inputs, Report};
 use crate::output::Output;
 use crate::remote::{Remote, Target};
 
@@ -36,7 +36,7 @@ pub async fn train(TrainArgs { target, inputs, remote }: TrainArgs, out: Output)
             path_distance: target.path_distance(),
         };
         let reply = client.train_model(request).await?;
-        Ok((serde_json::to_value(&reply)?, reply.summary))
+        Ok(Report { json: serde_json::to_value(&reply)?, text: reply.summary, notes: Vec::new() })
     };
     inputs.open()?.for_each(out, send).await
 }
@@ -55,7 +55,7 @@ pub async fn score(ScoreArgs { limit, frames }: ScoreArgs, out: Output) -> anyho
         let reply = client.score_models(request).await?;
         let rows: String =
             reply.models.iter().map(|model| format!("\n  {}  {:.3}", model.id, model.score)).collect();
-        Ok((serde_json::to_value(&reply)?, reply.summary + &rows))
+        Ok(Report { json: serde_json::to_value(&reply)?, text: reply.summary + &rows, notes: Vec::new() })
     };
     frames.inputs.open()?.for_each(out, send).await
 }

@@ -20,6 +20,26 @@
 //! # Ok(())
 //! # }
 //! ```
+//!
+//! A LiDAR's scan goes as the driver gave it, if each point starts with x, y and z as `f32`. A raw image
+//! needs its lens's distortion, and a grid can be placed all round the robot.
+//!
+//! ```
+//! use farfield_client::proto::{self, distortion::Model, frame::NearField};
+//!
+//! # let (scan, intrinsics, frame) = (vec![0_u8; 16], proto::Camera::default(), proto::Frame::default());
+//! let camera_from_cloud = proto::Pose { y_m: -0.3, qx: 0.5, qy: -0.5, qz: 0.5, qw: 0.5, ..Default::default() };
+//! let cloud = proto::PointCloud { data: scan.into(), point_stride: 16, camera_from_cloud: Some(camera_from_cloud) };
+//! let lens = proto::Distortion { model: Model::PlumbBob.into(), coefficients: vec![-0.3, 0.1, 0.0, 0.0, 0.0] };
+//! let frame = proto::Frame {
+//!     near_field: Some(NearField::Points(cloud)),
+//!     camera: Some(proto::Camera { distortion: Some(lens), ..intrinsics }),
+//!     footprint: Some(proto::Footprint { length_m: 1.6, width_m: 1.0 }),
+//!     ..frame
+//! };
+//! let grid = proto::CostGridSpec { origin_x_m: Some(-25.0), ..Default::default() };
+//! let request = proto::ClassifyRequest { frame: Some(frame), cost_grid: Some(grid), ..Default::default() };
+//! ```
 
 mod calls;
 mod connect;

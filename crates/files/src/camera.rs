@@ -1,8 +1,10 @@
-use farfield_geometry::{Camera, Mounting, OwnThresholds};
-use serde::{Deserialize, Serialize};
+use farfield_geometry::{Camera, Distortion, DistortionModel, Footprint, Mounting, OwnThresholds};
+use serde::Deserialize;
 
-/// A `camera.toml`. The names and meanings are those of the API's `Camera` and `Thresholds`.
-#[derive(Clone, Debug, Default, Deserialize, Serialize)]
+use crate::{PosesOf, Transform};
+
+/// A `camera.toml`. The names and meanings are those of the API's messages.
+#[derive(Clone, Debug, Default, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct CameraFile {
     pub focal_x_px: f32,
@@ -20,7 +22,23 @@ pub struct CameraFile {
     pub ground_m: Option<f32>,
     pub obstacle_m: Option<f32>,
     pub widening_per_m: Option<f32>,
+    pub poses_of: Option<PosesOf>,
     pub mounting: Option<Mounting>,
+    #[serde(default, deserialize_with = "distortion")]
+    pub distortion: Option<Distortion>,
+    pub footprint: Option<Footprint>,
+    pub camera_from_cloud: Option<Transform>,
+}
+
+fn distortion<'de, D: serde::Deserializer<'de>>(table: D) -> Result<Option<Distortion>, D::Error> {
+    #[derive(Deserialize)]
+    #[serde(deny_unknown_fields)]
+    struct Table {
+        model: DistortionModel,
+        coefficients: Vec<f32>,
+    }
+    let Table { model, coefficients } = Table::deserialize(table)?;
+    Distortion::new(model, &coefficients).map_err(serde::de::Error::custom)
 }
 
 impl CameraFile {
@@ -34,7 +52,7 @@ impl CameraFile {
             baseline_m: self.baseline_m.unwrap_or(0.0),
             near_range_m: self.near_range_m.filter(|&range| range != 0.0),
             mounting: self.mounting,
-            distortion: None,
+            distortion: self.distortion,
             calibrated_px: Some((side(self.width_px), side(self.height_px))).filter(|&size| size != (0, 0)),
         }
     }

@@ -7,7 +7,7 @@ use std::time::Duration;
 use image::ImageFormat;
 
 use crate::name::{FrameName, Stamp};
-use crate::{FileError, codec, printable};
+use crate::{FileError, cloud, codec, printable};
 
 /// As in the TUM RGB-D benchmark's tools. It is less than the time between frames at 30 Hz.
 const MAX_STAMP_GAP: Duration = Duration::from_millis(20);
@@ -18,7 +18,7 @@ pub fn has_extension(path: &Path, extension: &str) -> bool {
 
 /// A folder's pictures and `.npy` files, in the order of their numbers. Hidden files are left out.
 pub fn frames_in(folder: &Path) -> Result<Vec<PathBuf>, FileError> {
-    files_in(folder, is_frame)
+    files_in(folder, is_frame, &frame_formats())
 }
 
 /// A sentence that names what [`frames_in`] leaves out, so that no frame goes missing unnoticed.
@@ -42,10 +42,14 @@ fn is_frame(path: &Path) -> bool {
     has_extension(path, "npy") || ImageFormat::from_path(path).is_ok_and(|format| format.reading_enabled())
 }
 
-fn files_in(folder: &Path, wanted: impl Fn(&Path) -> bool) -> Result<Vec<PathBuf>, FileError> {
+fn frame_formats() -> String {
+    format!("{} or .npy", codec::FORMATS)
+}
+
+fn files_in(folder: &Path, wanted: impl Fn(&Path) -> bool, formats: &str) -> Result<Vec<PathBuf>, FileError> {
     let paths = listed(folder, wanted)?;
     if paths.is_empty() {
-        return Err(FileError::new(folder, format!("holds no {} or .npy files", codec::FORMATS)));
+        return Err(FileError::new(folder, format!("holds no {formats} files")));
     }
     Ok(paths)
 }
@@ -61,7 +65,7 @@ fn listed(folder: &Path, wanted: impl Fn(&Path) -> bool) -> Result<Vec<PathBuf>,
     Ok(paths)
 }
 
-/// The labels, depth, right images or camera files that go with a drive's images.
+/// The labels, depth, right images, scans or camera files that go with a drive's images.
 pub enum Companions {
     /// One file for every frame.
     File(PathBuf),
@@ -76,12 +80,20 @@ pub struct CompanionFolder {
 
 impl Companions {
     pub fn open(path: &Path) -> Result<Self, FileError> {
+        Self::open_as(path, |file| is_frame(file) || has_extension(file, "toml"), &frame_formats())
+    }
+
+    pub(crate) fn open_clouds(path: &Path) -> Result<Self, FileError> {
+        Self::open_as(path, cloud::is_cloud, cloud::FORMATS)
+    }
+
+    fn open_as(path: &Path, wanted: impl Fn(&Path) -> bool, formats: &str) -> Result<Self, FileError> {
         if !path.metadata().map_err(|error| FileError::new(path, error))?.is_dir() {
             return Ok(Self::File(path.to_owned()));
         }
         let mut folder =
             CompanionFolder { path: path.to_owned(), by_name: BTreeMap::new(), by_stamp: BTreeMap::new() };
-        for file in files_in(path, |file| is_frame(file) || has_extension(file, "toml"))? {
+        for file in files_in(path, wanted, formats)? {
             let name = FrameName::of(&file);
             if let Some(stamp) = name.stamp() {
                 folder.by_stamp.entry(stamp).or_default().push(file.clone());

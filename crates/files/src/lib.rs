@@ -1,4 +1,4 @@
-//! Reads the pictures, labels, depth and camera files that Farfield's users bring, once, for the
+//! Reads the pictures, labels, depth, point clouds, poses and camera files that Farfield's users bring, once, for the
 //! server, the CLI and the evaluation.
 //!
 //! A [`Drive`] is a folder of images and whatever goes with them. Its frames are in the order of the
@@ -15,8 +15,8 @@
 //!     std::fs::create_dir_all(path.parent().unwrap())?;
 //!     std::fs::write(path, "P2 2 1 255 7 9\n")?;
 //! }
-//! let drive = Drive::open(folder.path())?.unwrap();
-//! let (first, depth) = (&drive.images[0], drive.depth.unwrap());
+//! let drive = Drive::open(folder.path(), None)?.unwrap();
+//! let (first, (_, depth)) = (&drive.images[0], drive.range.unwrap());
 //! assert_eq!(read_colour(first)?.size(), (2, 1));
 //! assert!(depth.of(first)?.ends_with("1700000000.13.pgm"));
 //! # Ok::<(), Box<dyn std::error::Error>>(())
@@ -27,11 +27,15 @@ pub mod codec;
 mod array;
 mod camera;
 mod classes;
+mod cloud;
 mod drive;
 mod folder;
 mod name;
+mod pcd;
+mod poses;
 mod sensors;
 mod text;
+mod transform;
 
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
@@ -39,12 +43,15 @@ use std::path::{Path, PathBuf};
 pub use array::{Array, Tensor, read_array, read_tensor};
 pub use camera::CameraFile;
 pub use classes::{ClassMap, Code};
+pub use cloud::read_cloud;
 use codec::{CodecError, Coded, Picture};
-pub use drive::{Drive, Rows};
+pub use drive::{Drive, Rows, Sensor};
 use farfield_raster::{Raster, Rgb};
 pub use folder::{Companions, folders_in, frames_in, has_extension, left_out_of};
+pub use poses::{PosesOf, StampedPose};
 pub use sensors::{RangeFile, SensorFiles};
 pub use text::printable;
+pub use transform::Transform;
 
 /// What is wrong, and with which file.
 #[derive(Debug, thiserror::Error)]

@@ -73,6 +73,10 @@ impl Number {
 }
 
 impl Stamp {
+    pub fn seconds(&self) -> f64 {
+        self.time.as_secs_f64()
+    }
+
     pub fn gap_to(&self, other: &Self) -> Option<Duration> {
         (self.other_numbers == other.other_numbers).then(|| self.time.abs_diff(other.time))
     }

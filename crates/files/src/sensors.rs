@@ -2,12 +2,12 @@
 
 use std::path::Path;
 
-use farfield_geometry::{Readings, Samples};
+use farfield_geometry::{PointCloud, Pose, Readings, Samples};
 use farfield_raster::Raster;
 
 use crate::{
-    Array, CameraFile, Companions, Drive, FileError, has_extension, read_array, read_picture, read_toml,
-    require_unturned,
+    Array, CameraFile, Companions, Drive, FileError, Sensor, StampedPose, Transform, has_extension,
+    read_array, read_cloud, read_picture, read_toml, require_unturned,
 };
 
 /// Pictures are left unread, since a client sends them as they are.
@@ -16,34 +16,67 @@ pub struct SensorFiles<'a> {
     pub range: Option<(&'a Path, RangeFile)>,
     pub labels: Option<&'a Path>,
     pub ignore: Option<&'a Path>,
+    pub pose: Option<StampedPose>,
 }
 
 pub enum RangeFile {
     Depth(Readings<'static>),
     Disparity(Readings<'static>),
     Right,
+    Points(PointCloud<'static>),
 }
 
 impl Drive {
-    /// Depth is taken before disparity, and that before a right image. `scale` overrides the camera file's.
+    /// `scale` overrides the camera file's.
     pub fn sensors<'a>(&'a self, image: &Path, scale: Option<f32>) -> Result<SensorFiles<'a>, FileError> {
         let file = |files: &'a Option<Companions>| files.as_ref().map(|files| files.of(image)).transpose();
-        let camera = file(&self.camera)?.map(|path| Ok((path, read_toml(path)?))).transpose()?;
-        let scale = |key: fn(&CameraFile) -> Option<f32>| scale.or_else(|| key(&camera.as_ref()?.1));
-        let range = if let Some(path) = file(&self.depth)? {
-            Some((path, RangeFile::Depth(readings(path, scale(|camera| camera.depth_scale), "depth_scale")?)))
-        } else if let Some(path) = file(&self.disparity)? {
-            let scale = scale(|camera| camera.disparity_scale);
-            Some((path, RangeFile::Disparity(readings(path, scale, "disparity_scale")?)))
-        } else {
-            file(&self.right)?
-                .map(|path| require_unturned(path).map(|()| (path, RangeFile::Right)))
-                .transpose()?
-        };
+        let camera = self.camera_file(image)?;
+        let settings = camera.as_ref().map(|(_, settings)| settings.clone()).unwrap_or_default();
+        let range = self.range.as_ref().map(|(sensor, files)| {
+            let path = files.of(image)?;
+            Ok((path, self.read_range(*sensor, path, &settings, scale)?))
+        });
+        let range = range.transpose()?;
         if camera.is_some() {
             require_unturned(image)?;
         }
-        Ok(SensorFiles { camera, range, labels: file(&self.labels)?, ignore: file(&self.ignore)? })
+        let (labels, ignore) = (file(&self.labels)?, file(&self.ignore)?);
+        Ok(SensorFiles { camera, range, labels, ignore, pose: self.poses.get(image).copied() })
+    }
+
+    pub(crate) fn camera_file(&self, image: &Path) -> Result<Option<(&Path, CameraFile)>, FileError> {
+        let path = self.camera.as_ref().map(|files| files.of(image)).transpose()?;
+        path.map(|path| Ok((path, read_toml(path)?))).transpose()
+    }
+
+    /// The camera file's, or else the drive's own file's.
+    pub(crate) fn camera_from_cloud(&self, camera: &CameraFile) -> Result<Option<Pose>, FileError> {
+        let beside = || self.camera_from_cloud.as_deref().map(read_toml);
+        Ok(camera.camera_from_cloud.map(Ok).or_else(beside).transpose()?.map(|Transform(pose)| pose))
+    }
+
+    fn read_range(
+        &self,
+        sensor: Sensor,
+        path: &Path,
+        camera: &CameraFile,
+        scale: Option<f32>,
+    ) -> Result<RangeFile, FileError> {
+        match sensor {
+            Sensor::Depth => {
+                readings(path, scale.or(camera.depth_scale), "depth_scale").map(RangeFile::Depth)
+            }
+            Sensor::Disparity => {
+                readings(path, scale.or(camera.disparity_scale), "disparity_scale").map(RangeFile::Disparity)
+            }
+            Sensor::Stereo => require_unturned(path).map(|()| RangeFile::Right),
+            Sensor::Points => {
+                let missing = "points need a [camera_from_cloud] table in the camera file, or a camera_from_cloud.toml beside it";
+                let transform =
+                    self.camera_from_cloud(camera)?.ok_or_else(|| FileError::new(path, missing))?;
+                read_cloud(path, transform).map(RangeFile::Points)
+            }
+        }
     }
 }
 

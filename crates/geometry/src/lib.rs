@@ -62,6 +62,7 @@ use segmentation::{Segmentation, Setting};
 pub use sensors::{Range, Readings, Samples, Sensors};
 pub use site::{Incline, Site};
 use source::Source;
+pub use source::stereo_depth_m;
 
 /// Labels the near field from whatever the robot sent, and says if that must teach nothing.
 pub fn segment_ground<'a>(

@@ -107,6 +107,22 @@ impl<'a> Source<'a> {
     }
 }
 
+/// The depth that a frame's stereo pair is matched to, at the matcher's resolution. `None` if it has no pair to match.
+pub fn stereo_depth_m(
+    appearance: &Appearance,
+    sensors: &Sensors,
+    near_range_m: f32,
+    cpu: Cpu,
+) -> Option<Raster<'static, f32>> {
+    let (pair, camera) = (pair(appearance, sensors.range.as_ref()?)?, sensors.camera?);
+    let lens = Lens::new(&camera, appearance.size());
+    let depth = Depth::matched(pair, sensors.ignore.as_ref(), &camera, &lens, near_range_m, cpu).ok()?;
+    let (width, height) = depth.lens.size;
+    let mut depths_m = vec![0.0; width * height];
+    depths_m.chunks_exact_mut(width).enumerate().for_each(|(y, row)| depth.read(y, row));
+    Some(Raster::new(width, height, depths_m))
+}
+
 fn pair<'a>(appearance: &'a Appearance, range: &'a Range) -> Option<[Picture<'a>; 2]> {
     let left = Picture::new(appearance.colour().filter(|left| Some(left.size()) == range.size())?);
     match range {

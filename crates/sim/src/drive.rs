@@ -1,4 +1,4 @@
-use crate::{Light, Rig, Shot, Thing, World};
+use crate::{Lidar, Light, Rig, Scan, Shot, Thing, World};
 
 const STEP_M: f32 = 1.5;
 
@@ -38,6 +38,10 @@ impl Drive {
         let light =
             Light { exposure: 1.0 + 0.2 * (0.4 * time).sin(), warmth: 0.012 * time, ..Light::default() };
         self.world.clone().lit(light).shoot(&self.rig(frame))
+    }
+
+    pub fn scan(&self, frame: usize, lidar: &Lidar) -> Scan {
+        self.world.scan(&self.rig(frame), lidar)
     }
 
     pub fn shots(&self) -> impl Iterator<Item = Shot> {

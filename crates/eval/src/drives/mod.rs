@@ -1,5 +1,6 @@
 //! Where frames come from, and how each is split into what a robot would know and what it is scored on.
 
+mod held_out;
 mod recorded;
 mod split;
 
@@ -7,7 +8,7 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use farfield_engine::{Engine, Frame};
-use farfield_files::FileError;
+use farfield_files::{FileError, Sensor};
 use farfield_geometry::{Range as RangeImage, Readings, Samples, Sensors};
 use farfield_raster::{Appearance, Raster};
 use recorded::Recorded;
@@ -37,6 +38,10 @@ pub struct Overrides {
     pub far_top_row: Option<usize>,
     /// Of depth or disparity samples.
     pub scale: Option<f32>,
+    /// For drives that have several.
+    pub sensor: Option<Sensor>,
+    /// Leaves out the drives' poses.
+    pub no_poses: bool,
 }
 
 /// What a drive's far field is scored against.
@@ -109,7 +114,7 @@ impl Drive {
         (self.truth() == Truth::HeldOutRange).then(|| format!("{} {caveat}", self.name))
     }
 
-    /// Sentences that name the files among its images that are not frames.
+    /// Sentences that name what was left out, such as files among its images that are not frames.
     pub fn left_out(&self) -> &[String] {
         if let Source::Recorded(drive) = &self.source { &drive.files.left_out } else { &[] }
     }

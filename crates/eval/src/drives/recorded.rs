@@ -19,7 +19,7 @@ pub(super) struct Recorded {
 
 impl Recorded {
     pub fn open(folder: &Path, overrides: &Overrides) -> Result<Option<Self>, FileError> {
-        let Some(mut files) = files::Drive::open(folder)? else { return Ok(None) };
+        let Some(mut files) = files::Drive::open(folder, overrides.sensor)? else { return Ok(None) };
         if let Some(name) = &overrides.labels {
             files.labels = Some(Companions::open(&folder.join(name))?);
         }
@@ -31,10 +31,10 @@ impl Recorded {
         files.rows = near_top_row.map(|near_top_row| Rows { far_top_row, near_top_row });
 
         let refuse = |problem: &str| Err(FileError::new(folder, problem));
-        match (files.has_range(), &files.camera, &files.labels, files.rows) {
-            (true, None, ..) => return refuse("depth, disparity and stereo need a camera.toml"),
+        match (files.range.is_some(), &files.camera, &files.labels, files.rows) {
+            (true, None, ..) => return refuse("depth, disparity, stereo and points need a camera.toml"),
             (false, _, None, _) => {
-                return refuse("expected a labels, depth, disparity or right folder, but found none");
+                return refuse("expected a labels, depth, disparity, right or points folder, but found none");
             }
             (false, .., None) => {
                 return refuse(
@@ -48,10 +48,12 @@ impl Recorded {
             }
             _ => {}
         }
-        let companions =
-            [&files.labels, &files.depth, &files.disparity, &files.right, &files.camera, &files.ignore];
-        for companions in companions.into_iter().flatten() {
+        let range = files.range.iter().map(|(_, files)| files);
+        for companions in [&files.labels, &files.camera, &files.ignore].into_iter().flatten().chain(range) {
             files.images.iter().try_for_each(|image| companions.of(image).map(drop))?;
+        }
+        if !overrides.no_poses {
+            files.read_poses(None)?;
         }
         let kind = kind(&appearance(&files.images[0])?);
         Ok(Some(Self { files, scale: overrides.scale, kind }))
@@ -77,17 +79,18 @@ impl Recorded {
                 format!("expected {} like the first frame, but found {}", self.kind, kind(&appearance));
             return Err(FileError::new(image, problem));
         }
-        let SensorFiles { camera, range, labels, ignore } = self.files.sensors(image, self.scale)?;
+        let SensorFiles { camera, range, labels, ignore, pose } = self.files.sensors(image, self.scale)?;
         let (camera_path, range_path) =
             (camera.as_ref().map(|file| file.0), range.as_ref().map(|file| file.0));
         let truth = labels.map(|path| files::read_labels(path, &self.files.classes)).transpose()?;
         let sensors = Sensors {
             range: range.map(|(path, file)| read_range(path, file)).transpose()?,
             camera: camera.as_ref().map(|(_, file)| file.camera()),
+            footprint: camera.as_ref().and_then(|(_, file)| file.footprint),
             thresholds: camera.map(|(_, file)| file.thresholds()).unwrap_or_default(),
             ignore: ignore.map(files::read_mask).transpose()?,
             labels: truth.clone(),
-            ..Sensors::default()
+            pose: pose.map(|stamped| stamped.pose),
         };
         // The truth is checked as labels would be, and then kept from the methods.
         let blame = |error: FrameError| {
@@ -133,6 +136,7 @@ fn read_range(path: &Path, file: RangeFile) -> Result<Range<'static>, FileError>
     Ok(match file {
         RangeFile::Depth(readings) => Range::Depth(readings),
         RangeFile::Disparity(readings) => Range::Disparity(readings),
+        RangeFile::Points(cloud) => Range::Points(cloud),
         RangeFile::Right => Range::Right(files::read_colour(path)?),
     })
 }

@@ -6,10 +6,10 @@ use farfield_engine::Engine;
 use farfield_files::Rows;
 use farfield_geometry::Sensors;
 use farfield_parallel::Cpu;
-use farfield_raster::{GROUND, Raster, UNKNOWN};
+use farfield_raster::{Appearance, GROUND, Raster, UNKNOWN};
 use farfield_terrain::samples::Labelled;
 
-use super::LabelledFrame;
+use super::{LabelledFrame, held_out};
 
 /// With no labels, a method is taught from this share of the trusted range and scored on the rest.
 const TAUGHT_SHARE_OF_RANGE: f32 = 0.6;
@@ -21,7 +21,7 @@ impl LabelledFrame {
         self.far = only(&self.truth, self.far_rows.clone());
         if self.frame.sensors().range.is_none() {
             let labels = only(&self.truth, near_top_row..self.truth.height());
-            self.change_sensors(engine, |sensors| sensors.labels = Some(labels));
+            self.change_sensors(engine, |_, sensors| sensors.labels = Some(labels));
         }
     }
 
@@ -38,10 +38,11 @@ impl LabelledFrame {
     pub(super) fn hold_out_range(&mut self, engine: &Engine) {
         self.truth = self.near_labels(engine);
         let near_range_m = self.frame.sensors().camera.and_then(|camera| camera.near_range_m);
-        let taught_m =
-            TAUGHT_SHARE_OF_RANGE * near_range_m.unwrap_or(engine.settings().geometry.near_range_m);
-        self.change_sensors(engine, |sensors| {
-            sensors.camera.iter_mut().for_each(|camera| camera.near_range_m = Some(taught_m.max(0.1)))
+        let near_range_m = near_range_m.unwrap_or(engine.settings().geometry.near_range_m);
+        let taught_m = TAUGHT_SHARE_OF_RANGE * near_range_m;
+        self.change_sensors(engine, |appearance, sensors| {
+            held_out::erase_readings_beyond(appearance, sensors, taught_m, near_range_m);
+            sensors.camera.iter_mut().for_each(|camera| camera.near_range_m = Some(taught_m.max(0.1)));
         });
         self.split_by_range(engine);
     }
@@ -55,9 +56,9 @@ impl LabelledFrame {
         )
     }
 
-    fn change_sensors(&mut self, engine: &Engine, change: impl FnOnce(&mut Sensors<'static>)) {
+    fn change_sensors(&mut self, engine: &Engine, change: impl FnOnce(&Appearance, &mut Sensors<'static>)) {
         let (appearance, mut sensors) = self.frame.clone().into_parts();
-        change(&mut sensors);
+        change(&appearance, &mut sensors);
         self.frame = engine.check(appearance, sensors).expect("a split keeps a frame's parts in agreement");
     }
 

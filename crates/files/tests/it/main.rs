@@ -1,8 +1,10 @@
 //! Files as people have them.
 
 mod arrays;
+mod clouds;
 mod names;
 mod pictures;
+mod poses;
 
 use std::path::PathBuf;
 

@@ -15,10 +15,11 @@ from farfield.errors import (
     Unavailable,
 )
 from farfield.frame import GROUND, OBSTACLE, UNKNOWN, Frame
+from farfield.geometry import distortion
 from farfield.images import Features, Image, bgr, nv12, rgb, uyvy, yuyv
 from farfield.stream import Stream
 from farfield.v1.classify_pb2 import Lesson
-from farfield.v1.frame_pb2 import Camera, CostGridSpec, Mounting, Thresholds
+from farfield.v1.frame_pb2 import Camera, CostGridSpec, Footprint, Mounting, Pose, Thresholds
 from farfield.v1.manage_pb2 import ModelFilter
 
 __all__ = [
@@ -35,6 +36,7 @@ __all__ = [
     "FailedPrecondition",
     "FarfieldError",
     "Features",
+    "Footprint",
     "Frame",
     "Image",
     "InvalidArgument",
@@ -43,12 +45,14 @@ __all__ = [
     "Mounting",
     "NotFound",
     "PermissionDenied",
+    "Pose",
     "ResourceExhausted",
     "Stream",
     "Thresholds",
     "Unauthenticated",
     "Unavailable",
     "bgr",
+    "distortion",
     "nv12",
     "rgb",
     "uyvy",

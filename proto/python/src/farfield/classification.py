@@ -19,7 +19,7 @@ class CostGrid:
     cells: NDArray[np.int8] = field(repr=False)
     """`cells[row, column]`, with rows along y and columns along x.
 
-    -1 is unknown, 0 free, 1 to 99 graded by appearance and 100 a measured obstacle.
+    -1 is unknown, 0 free, 1 to 98 graded and 100 a measured obstacle.
     """
     resolution_m: float
     origin_x_m: float
@@ -46,6 +46,7 @@ class Classification:
         self.stamp_ns: int = reply.stamp_ns
         self.frame_name: str = reply.frame_name
         self.summary: str = reply.summary
+        self.warnings: list[str] = list(reply.warnings)
         self.lesson: classify_pb2.Lesson = reply.lesson
         self.timings: classify_pb2.Timings = reply.timings
         self.models: Sequence[classify_pb2.ScoredModel] = reply.models

@@ -4,10 +4,11 @@ from dataclasses import KW_ONLY, dataclass
 
 import numpy as np
 
-from farfield import images
+from farfield import geometry, images
 from farfield._wire import Pieces, field
 from farfield.errors import InvalidArgument
-from farfield.images import Features, Image, ImageLike
+from farfield.geometry import Transform
+from farfield.images import Array, Features, Image, ImageLike
 from farfield.v1 import frame_pb2 as pb
 
 UNKNOWN = 0
@@ -17,7 +18,7 @@ OBSTACLE = 2
 
 @dataclass(frozen=True, eq=False)
 class Frame:
-    """An image or features, with at most one of `labels`, `depth`, `disparity` and `right`.
+    """An image or features, with at most one of `labels`, `depth`, `disparity`, `right`, `points`.
 
     Arrays may have any strides, and are not copied until the frame is sent.
     """
@@ -31,6 +32,10 @@ class Frame:
     disparity: ImageLike | None = None
     right: ImageLike | None = None
     """The rectified right camera; `image` is the left."""
+    points: Array | None = None
+    """A LiDAR's scan in metres: N x 3 or more floats, or a structured array with x, y and z."""
+    camera_from_cloud: Transform | None = None
+    """Takes `points` into the camera's optical frame: x right, y down, z forward."""
     scale: float = 0.0
     """Metres of depth, or pixels of disparity, in one unit. Required for integer samples."""
     camera: pb.Camera | None = None
@@ -39,6 +44,8 @@ class Frame:
     label_overrides: ImageLike | None = None
     """Where not `UNKNOWN`, these replace the labels that geometry gives."""
     thresholds: pb.Thresholds | None = None
+    footprint: pb.Footprint | None = None
+    """Points within it are the robot's own body."""
     id: int = 0
     stamp_ns: int = 0
     frame_name: str = ""
@@ -46,18 +53,21 @@ class Frame:
 
 def encode(frame: Frame) -> Pieces:
     """The frame as a `farfield.v1.Frame`."""
-    near_fields = ("labels", "depth", "disparity", "right")
+    near_fields = ("labels", "depth", "disparity", "right", "points")
     given = [name for name in near_fields if getattr(frame, name) is not None]
     if len(given) > 1:
         raise InvalidArgument(f"frame: expected one near field, found {' and '.join(given)}")
     if frame.scale and frame.depth is None and frame.disparity is None:
         # cv2.imread gives None for a file that it cannot read.
         raise InvalidArgument("scale: expected depth or disparity with it, found None")
+    if frame.camera_from_cloud is not None and frame.points is None:
+        raise InvalidArgument("camera_from_cloud: expected points with it, found None")
 
     head = pb.Frame(
         id=frame.id,
         camera=frame.camera,
         thresholds=frame.thresholds,
+        footprint=frame.footprint,
         stamp_ns=frame.stamp_ns,
         frame_name=frame.frame_name,
     )
@@ -77,6 +87,8 @@ def encode(frame: Frame) -> Pieces:
     for name, source in (("depth", frame.depth), ("disparity", frame.disparity)):
         if source is not None:
             pieces += _frame_field(name, _range(images.as_range(name, source), frame.scale))
+    if frame.points is not None:
+        pieces += _frame_field("points", _cloud(frame.points, frame.camera_from_cloud))
     return pieces
 
 
@@ -88,12 +100,19 @@ def _image(image: Image) -> Pieces:
     head = pb.Image(
         width=image.width, height=image.height, encoding=image.encoding, row_stride=image.row_stride
     )
-    return [head.SerializeToString(), *field(pb.Image.DATA_FIELD_NUMBER, _data(image))]
+    return [head.SerializeToString(), *field(pb.Image.DATA_FIELD_NUMBER, _data(image.data))]
 
 
 def _range(image: Image, scale: float) -> Pieces:
     head = pb.RangeImage(scale=scale)
     return [head.SerializeToString(), *field(pb.RangeImage.IMAGE_FIELD_NUMBER, _image(image))]
+
+
+def _cloud(source: Array, camera_from_cloud: Transform | None) -> Pieces:
+    points, stride = geometry.as_points(source)
+    pose = geometry.as_pose("camera_from_cloud", camera_from_cloud)
+    head = pb.PointCloud(point_stride=stride, camera_from_cloud=pose)
+    return [head.SerializeToString(), *field(pb.PointCloud.DATA_FIELD_NUMBER, _data(points))]
 
 
 def _features(features: Features) -> Pieces:
@@ -105,10 +124,10 @@ def _features(features: Features) -> Pieces:
         depth=depth,
         encoding=grid.encoding,
     )
-    return [head.SerializeToString(), *field(pb.FeatureImage.DATA_FIELD_NUMBER, _data(grid))]
+    return [head.SerializeToString(), *field(pb.FeatureImage.DATA_FIELD_NUMBER, _data(grid.data))]
 
 
-def _data(image: Image) -> Pieces:
-    if isinstance(image.data, bytes):
-        return [image.data]
-    return [np.ascontiguousarray(image.data).reshape(-1).view(np.uint8).data]
+def _data(values: Array | bytes) -> Pieces:
+    if isinstance(values, bytes):
+        return [values]
+    return [np.ascontiguousarray(values).reshape(-1).view(np.uint8).data]

@@ -62,7 +62,7 @@ def nv12(pixels: Array) -> Image:
     """uint8, (height * 3 / 2) x width: the rows of Y, then those of U V pairs."""
     pixels = np.asarray(pixels)
     if pixels.dtype != np.uint8 or pixels.ndim != 2 or len(pixels) % 3:
-        raise _unexpected("nv12", "uint8, (height * 3 / 2) x width", pixels)
+        raise unexpected("nv12", "uint8, (height * 3 / 2) x width", pixels)
     return Image(pb.ENCODING_NV12, pixels, pixels.shape[1], len(pixels) // 3 * 2)
 
 
@@ -112,7 +112,7 @@ def as_feature_grid(features: Features) -> tuple[Image, int]:
     """The grid, and its depth."""
     values = np.asarray(features.values)
     if values.ndim != 3 or not (values.dtype == np.uint8 or values.dtype.kind == "f"):
-        raise _unexpected("features", "floats or uint8, height x width x depth", values)
+        raise unexpected("features", "floats or uint8, height x width x depth", values)
     return _samples("features", values), values.shape[2]
 
 
@@ -136,14 +136,14 @@ def _byte_pixels(name: str, pixels: Array, channels: tuple[int, ...]) -> Array:
     array = np.asarray(pixels)
     if array.dtype != np.uint8 or array.ndim != 3 or array.shape[2] not in channels:
         counts = " or ".join(map(str, channels))
-        raise _unexpected(name, f"uint8, height x width x {counts}", pixels)
+        raise unexpected(name, f"uint8, height x width x {counts}", pixels)
     return array
 
 
 def _plane(name: str, source: Array) -> Array:
     plane: Array = np.asarray(np.ma.filled(source, 0))  # type: ignore[no-untyped-call,unused-ignore]
     if plane.ndim < 2 or plane.shape[2:] not in ((), (1,)):
-        raise _unexpected(name, "an array of height x width", source)
+        raise unexpected(name, "an array of height x width", source)
     return plane
 
 
@@ -154,7 +154,7 @@ def _samples(name: str, samples: Array) -> Image:
         return _image(pb.ENCODING_UINT16, samples.astype("<u2", copy=False))
     if samples.dtype == np.uint8:
         return _image(pb.ENCODING_MONO8, samples)
-    raise _unexpected(name, "uint8, uint16 or floats", samples)
+    raise unexpected(name, "uint8, uint16 or floats", samples)
 
 
 def _image(encoding: "pb.Encoding.ValueType", pixels: Array) -> Image:
@@ -171,7 +171,7 @@ def _described(name: str, source: Image | bytes) -> Image:
     raise InvalidArgument(f"{name}: expected a PNG or JPEG file, found one starting {source[:8]!r}")
 
 
-def _unexpected(name: str, expected: str, found: object) -> InvalidArgument:
+def unexpected(name: str, expected: str, found: object) -> InvalidArgument:
     # A camera that fails gives None, which is worth naming as such.
     what = type(found).__name__
     if isinstance(found, np.ndarray):
