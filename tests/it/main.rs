@@ -6,6 +6,7 @@ mod cameras;
 mod certificates;
 mod cli;
 mod cores;
+mod drive_maps;
 mod durability;
 mod encodings;
 mod fleet;

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use anyhow::Context;
 use farfield_client::{Client, proto};
-use farfield_sim::{Drive, Lidar};
+use farfield_sim::{Drive, Lidar, Shot};
 use tokio::sync::mpsc;
 use tokio::time::{Instant, MissedTickBehavior};
 use tokio_stream::wrappers::ReceiverStream;
@@ -34,6 +34,9 @@ pub struct Args {
     /// What gives the near field; all but labels also ask for a cost grid
     #[arg(long, value_enum, default_value_t = Sensor::Labels)]
     sensor: Sensor,
+    /// Send poses, and ask for the map in place of the cost grid
+    #[arg(long)]
+    map: bool,
     /// How to learn and classify
     #[arg(long, value_enum, default_value_t = Method::Default)]
     method: Method,
@@ -57,7 +60,7 @@ enum Sensor {
     Points,
 }
 
-fn frames(Args { size: (width, height), sensor, .. }: &Args) -> Arc<[proto::Frame]> {
+fn frames(Args { size: (width, height), sensor, map, .. }: &Args) -> Arc<[proto::Frame]> {
     let drive = Drive::new(SEED, *width, *height);
     let frame = |(index, shot)| match sensor {
         Sensor::Labels => simulated::frame(&shot, simulated::Sensor::Labels),
@@ -67,7 +70,11 @@ fn frames(Args { size: (width, height), sensor, .. }: &Args) -> Arc<[proto::Fram
             simulated::frame(&shot, simulated::Sensor::Points(&drive.scan(index, &Lidar::new(64))))
         }
     };
-    simulated::drive(SEED, *width, *height).into_iter().enumerate().map(frame).collect()
+    let mount = |(index, mut shot): (usize, Shot)| {
+        shot.camera.mounting = map.then(|| drive.rig(index).mounting());
+        (index, shot)
+    };
+    simulated::drive(SEED, *width, *height).into_iter().enumerate().map(mount).map(frame).collect()
 }
 
 fn size(text: &str) -> anyhow::Result<(usize, usize)> {
@@ -111,7 +118,8 @@ pub async fn run(args: Args, out: Output) -> anyhow::Result<()> {
             robot: format!("bench-{number}"),
             method: args.method as i32,
             learning: args.learning as i32,
-            cost_grid: (!matches!(args.sensor, Sensor::Labels)).then(Default::default),
+            cost_grid: (!args.map && !matches!(args.sensor, Sensor::Labels)).then(Default::default),
+            map: args.map.then(Default::default),
             ..Default::default()
         };
         // Real cameras are not in step.
@@ -148,6 +156,18 @@ struct Robot {
 }
 
 impl Robot {
+    /// The views repeat, but the pose goes on, as on a trail that never ends.
+    fn take_frame(&mut self) -> proto::Frame {
+        self.next_frame += 1;
+        let x_m = f64::from(Drive::STEP_M) * self.next_frame as f64;
+        let pose = self.request.map.map(|_| proto::Pose { x_m, qw: 1.0, ..Default::default() });
+        proto::Frame {
+            id: self.next_frame as u64,
+            pose,
+            ..self.frames[self.next_frame % self.frames.len()].clone()
+        }
+    }
+
     async fn drive(mut self, client: Client) -> anyhow::Result<Tally> {
         let (camera, outbox) = mpsc::channel(1);
         let mut replies = client.stub().classify_stream(ReceiverStream::new(outbox)).await?.into_inner();
@@ -171,8 +191,7 @@ impl Robot {
                 taken = shutter, if camera.is_some() && (self.period.is_some() || unanswered.is_empty()) => {
                     camera.take_if(|_| taken >= self.end);
                     let Some(camera) = &camera else { continue };
-                    self.next_frame = (self.next_frame + 1) % self.frames.len();
-                    let frame = Some(self.frames[self.next_frame].clone());
+                    let frame = Some(self.take_frame());
                     tally.sent += 1;
                     match camera.try_send(proto::ClassifyRequest { frame, ..self.request.clone() }) {
                         Ok(()) => unanswered.push_back(taken),

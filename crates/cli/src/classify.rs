@@ -8,6 +8,7 @@ use farfield_raster::{Confidence, Raster, picture};
 use serde_json::json;
 use tokio::task::JoinHandle;
 
+use crate::drive_map::{DriveMap, MapArgs};
 use crate::grid_picture;
 use crate::inputs::{Inputs, Report};
 use crate::output::{self, Output};
@@ -57,13 +58,15 @@ pub struct Args {
     #[command(flatten)]
     inputs: Inputs,
     #[command(flatten)]
+    map: MapArgs,
+    #[command(flatten)]
     remote: Remote,
 }
 
 pub async fn run(args: Args, out: Output) -> anyhow::Result<()> {
-    let frames = args.inputs.open()?;
+    let mut frames = args.inputs.open()?;
     require_distinct_names(&frames.drive.images)?;
-    let request = proto::ClassifyRequest {
+    let mut request = proto::ClassifyRequest {
         path_distance: args.target.path_distance(),
         memory: args.target.memory,
         method: args.target.method as i32,
@@ -82,6 +85,7 @@ pub async fn run(args: Args, out: Output) -> anyhow::Result<()> {
         }),
         ..proto::ClassifyRequest::default()
     };
+    let mut map = DriveMap::open(args.map, &mut frames.drive, &mut request)?;
     std::fs::create_dir_all(&args.out).with_context(|| args.out.display().to_string())?;
 
     let folder_of = |image: &Path| Some(image.canonicalize().ok()?.parent()?.to_owned());
@@ -90,16 +94,20 @@ pub async fn run(args: Args, out: Output) -> anyhow::Result<()> {
         "--out is the images' own folder, where the results would later be taken for images"
     );
 
-    let mut stream = args.remote.client()?.stream();
+    let client = args.remote.client()?;
+    let mut stream = client.stream();
     // One reply's pictures are written while the server works on the next frame.
     let mut writing: Option<JoinHandle<anyhow::Result<()>>> = None;
     let mut warned = HashSet::new();
     let send = async |image: &Path, frame| {
-        let reply = stream.classify(proto::ClassifyRequest { frame: Some(frame), ..request.clone() }).await?;
+        let spec = map.as_ref().and_then(|map| map.spec_for(&frame));
+        let reply = stream
+            .classify(proto::ClassifyRequest { frame: Some(frame), map: spec, ..request.clone() })
+            .await?;
         // Warnings that differ only in their figures are one warning.
         let is_new = |warning: &&String| warned.insert(warning.replace(|c: char| c.is_ascii_digit(), ""));
-        let notes =
-            reply.warnings.iter().filter(is_new).map(|warning| format!("warning: {warning}")).collect();
+        let warnings = reply.warnings.iter().filter(is_new).map(|warning| format!("warning: {warning}"));
+        let notes = warnings.chain(map.as_mut().map_or(Ok(None), |map| map.add(&reply))?).collect();
         let report = Report { json: describe(&reply), text: reply.summary.clone(), notes };
         let stem = args.out.join(stem(image));
         if let Some(previous) =
@@ -113,6 +121,9 @@ pub async fn run(args: Args, out: Output) -> anyhow::Result<()> {
     if let Some(last) = writing {
         last.await??;
         output::note(format_args!("Pictures are in {}", args.out.display()));
+    }
+    if let Some(map) = map {
+        map.finish(&client, &args.out).await?;
     }
     sent
 }
@@ -136,7 +147,7 @@ fn describe(reply: &proto::ClassifyResponse) -> serde_json::Value {
         let result = lesson.result().as_str_name().trim_start_matches("RESULT_").to_lowercase();
         json!({"result": result, "model_id": lesson.model_id, "reason": lesson.reason})
     });
-    json!({"summary": reply.summary, "models": reply.models, "lesson": lesson, "plane": reply.plane, "timings": reply.timings, "warnings": reply.warnings})
+    json!({"summary": reply.summary, "models": reply.models, "lesson": lesson, "plane": reply.plane, "timings": reply.timings, "warnings": reply.warnings, "map_started": reply.map_started})
 }
 
 /// A MONO8 image of a reply.

@@ -170,8 +170,9 @@ impl Frames {
         // The next frame is read while the server works on this one.
         let (sender, mut loaded) = tokio::sync::mpsc::channel(1);
         let reader = tokio::task::spawn_blocking(move || {
-            let mut images = self.drive.images.iter();
-            images.all(|image| sender.blocking_send((image.clone(), frames::load(&self, image))).is_ok())
+            let load = |image, id| frames::load(&self, image).map(|frame| proto::Frame { id, ..frame });
+            let mut images = self.drive.images.iter().zip(1..);
+            images.all(|(image, id)| sender.blocking_send((image.clone(), load(image, id))).is_ok())
         });
         while let Some((image, frame)) = loaded.recv().await {
             let name = farfield_files::printable(image.display());

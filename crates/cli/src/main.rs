@@ -6,10 +6,12 @@
 mod bench;
 mod classify;
 mod demo;
+mod drive_map;
 mod eval;
 mod frames;
 mod grid_picture;
 mod inputs;
+mod map;
 mod models;
 mod node;
 mod output;
@@ -55,6 +57,9 @@ enum Command {
     /// List, show, delete or prune a memory's models
     #[command(subcommand)]
     Models(models::Command),
+    /// Get or reset a robot's map
+    #[command(subcommand)]
+    Map(map::Command),
     /// List the memories
     Memories(remote::Remote),
     /// Stop a memory or a robot from learning
@@ -104,6 +109,7 @@ fn run(command: Command, out: Output) -> anyhow::Result<()> {
         Command::Score(args) => block_on(teach::score(args, out)),
         Command::Eval(args) => eval::run(args, out),
         Command::Models(command) => block_on(models::run(command, out)),
+        Command::Map(command) => block_on(map::run(command, out)),
         Command::Memories(remote) => block_on(node::memories(remote, out)),
         Command::Pause(args) => block_on(node::set_paused(args, true, out)),
         Command::Resume(args) => block_on(node::set_paused(args, false, out)),

@@ -52,6 +52,8 @@ impl Client {
         train_model(TrainModelRequest) -> TrainModelResponse;
         score_models(ScoreModelsRequest) -> ScoreModelsResponse;
         classify(ClassifyRequest) -> ClassifyResponse;
+        get_map(GetMapRequest) -> GetMapResponse;
+        reset_map(ResetMapRequest) -> ResetMapResponse;
         list_models(ListModelsRequest) -> ListModelsResponse;
         get_model(GetModelRequest) -> GetModelResponse;
         list_memories(ListMemoriesRequest) -> ListMemoriesResponse;

@@ -40,6 +40,26 @@
 //! let grid = proto::CostGridSpec { origin_x_m: Some(-25.0), ..Default::default() };
 //! let request = proto::ClassifyRequest { frame: Some(frame), cost_grid: Some(grid), ..Default::default() };
 //! ```
+//!
+//! A frame with a pose and a mounting joins its robot's map, which any such frame can ask for.
+//!
+//! ```no_run
+//! # use farfield_client::{Client, proto};
+//! # async fn drive(client: Client, frame: proto::Frame, odometry: proto::Pose) -> Result<(), farfield_client::Error> {
+//! let request = proto::ClassifyRequest {
+//!     robot: "rover-1".into(),
+//!     frame: Some(proto::Frame { pose: Some(odometry), ..frame }),
+//!     map: Some(proto::MapSpec::default()),
+//!     ..Default::default()
+//! };
+//! let reply = client.classify(request).await?;
+//! if !reply.map_started.is_empty() {
+//!     println!("a new map: {}", reply.map_started);
+//! }
+//! let later = client.get_map(proto::GetMapRequest { robot: "rover-1".into(), ..Default::default() }).await?;
+//! # Ok(())
+//! # }
+//! ```
 
 mod calls;
 mod connect;

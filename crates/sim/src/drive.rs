@@ -1,7 +1,5 @@
 use crate::{Lidar, Light, Rig, Scan, Shot, Thing, World};
 
-const STEP_M: f32 = 1.5;
-
 /// A drive down the trail, on a rocking robot, as the light changes.
 ///
 /// It passes close to a bale and some shrubs. From [`Self::FIRST_FAR_FRAME`] on there is nothing
@@ -14,6 +12,8 @@ pub struct Drive {
 
 impl Drive {
     pub const FRAMES: usize = 24;
+    /// From one frame to the next.
+    pub const STEP_M: f32 = 1.5;
     pub const FIRST_FAR_FRAME: usize = 14;
     /// The middle of the second bale, in the world.
     pub const FAR_BALE_M: [f32; 2] = [50.0, -2.5];
@@ -30,7 +30,7 @@ impl Drive {
     pub fn rig(&self, frame: usize) -> Rig {
         let time = frame as f32;
         let pitch_deg = self.rig.pitch_deg + 1.5 * (0.9 * time).sin();
-        Rig { x_m: STEP_M * time, pitch_deg, roll_deg: 2.0 * (0.6 * time).sin(), ..self.rig }
+        Rig { x_m: Self::STEP_M * time, pitch_deg, roll_deg: 2.0 * (0.6 * time).sin(), ..self.rig }
     }
 
     pub fn shot(&self, frame: usize) -> Shot {

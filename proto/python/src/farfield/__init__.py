@@ -1,7 +1,7 @@
 """Client for Farfield, a long-term, shared memory of terrain for outdoor robots."""
 
 from farfield.aio import AsyncClient
-from farfield.classification import Classification, CostGrid
+from farfield.classification import Classification, CostGrid, RobotMap
 from farfield.client import Client
 from farfield.errors import (
     DeadlineExceeded,
@@ -19,7 +19,15 @@ from farfield.geometry import distortion
 from farfield.images import Features, Image, bgr, nv12, rgb, uyvy, yuyv
 from farfield.stream import Stream
 from farfield.v1.classify_pb2 import Lesson
-from farfield.v1.frame_pb2 import Camera, CostGridSpec, Footprint, Mounting, Pose, Thresholds
+from farfield.v1.frame_pb2 import (
+    Camera,
+    CostGridSpec,
+    Footprint,
+    MapSpec,
+    Mounting,
+    Pose,
+    Thresholds,
+)
 from farfield.v1.manage_pb2 import ModelFilter
 
 __all__ = [
@@ -41,12 +49,14 @@ __all__ = [
     "Image",
     "InvalidArgument",
     "Lesson",
+    "MapSpec",
     "ModelFilter",
     "Mounting",
     "NotFound",
     "PermissionDenied",
     "Pose",
     "ResourceExhausted",
+    "RobotMap",
     "Stream",
     "Thresholds",
     "Unauthenticated",

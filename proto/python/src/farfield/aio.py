@@ -89,6 +89,8 @@ class AsyncClient:
     classify = _awaitable(Client.classify)
     train_model = _awaitable(Client.train_model)
     score_models = _awaitable(Client.score_models)
+    get_map = _awaitable(Client.get_map)
+    reset_map = _awaitable(Client.reset_map)
     list_models = _awaitable(Client.list_models)
     get_model = _awaitable(Client.get_model)
     list_memories = _awaitable(Client.list_memories)

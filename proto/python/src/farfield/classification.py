@@ -14,7 +14,10 @@ from farfield.v1 import classify_pb2, frame_pb2
 
 @dataclass(frozen=True, eq=False)
 class CostGrid:
-    """A top-down grid in the robot's frame (x forward, y left), laid out as ROS's OccupancyGrid."""
+    """A top-down grid, laid out as ROS's OccupancyGrid.
+
+    A frame's grid is in the robot's frame (x forward, y left), and a map in the fixed frame.
+    """
 
     cells: NDArray[np.int8] = field(repr=False)
     """`cells[row, column]`, with rows along y and columns along x.
@@ -33,6 +36,18 @@ class CostGrid:
         return int(self.cells[row, column]) if 0 <= row < rows and 0 <= column < columns else -1
 
 
+@dataclass(frozen=True, eq=False)
+class RobotMap(CostGrid):
+    """A robot's map, with the pose and the stamp of the latest frame in it."""
+
+    pose: frame_pb2.Pose
+    stamp_ns: int
+
+
+def robot_map(reply: classify_pb2.GetMapResponse) -> RobotMap:
+    return RobotMap(**vars(_grid(reply.map)), pose=reply.pose, stamp_ns=reply.stamp_ns)
+
+
 class Classification:
     """Confidences for every pixel, and how they came about.
 
@@ -47,6 +62,8 @@ class Classification:
         self.frame_name: str = reply.frame_name
         self.summary: str = reply.summary
         self.warnings: list[str] = list(reply.warnings)
+        self.map_started: str = reply.map_started
+        """Why this frame began a new map. Empty if it did not."""
         self.lesson: classify_pb2.Lesson = reply.lesson
         self.timings: classify_pb2.Timings = reply.timings
         self.models: Sequence[classify_pb2.ScoredModel] = reply.models
@@ -101,17 +118,23 @@ class Classification:
     @cached_property
     def cost_grid(self) -> CostGrid | None:
         """The grid, if asked for."""
-        if not self._answer.HasField("cost_grid"):
-            return None
-        grid = self.reply.cost_grid
-        cells = np.frombuffer(grid.data, np.int8).reshape(grid.height, grid.width)
-        return CostGrid(cells, grid.resolution_m, grid.origin_x_m, grid.origin_y_m)
+        return _grid(self.reply.cost_grid) if self._answer.HasField("cost_grid") else None
+
+    @cached_property
+    def map(self) -> CostGrid | None:
+        """All that the robot has seen around it, if asked for."""
+        return _grid(self.reply.map) if self._answer.HasField("map") else None
 
     @property
     def _answer(self) -> classify_pb2.ClassifyResponse:
         if self.error:
             raise self.error
         return self.reply
+
+
+def _grid(grid: frame_pb2.CostGrid) -> CostGrid:
+    cells = np.frombuffer(grid.data, np.int8).reshape(grid.height, grid.width)
+    return CostGrid(cells, grid.resolution_m, grid.origin_x_m, grid.origin_y_m)
 
 
 def _pixels(image: frame_pb2.Image) -> NDArray[np.uint8]:

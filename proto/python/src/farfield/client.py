@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from farfield import _transfer
 from farfield._connection import Connection
 from farfield._endpoint import Endpoint
-from farfield.classification import Classification
+from farfield.classification import Classification, RobotMap, robot_map
 from farfield.frame import Frame
 from farfield.options import (
     ClassifyOptions,
@@ -21,7 +21,7 @@ from farfield.options import (
     with_frame,
 )
 from farfield.stream import Stream
-from farfield.v1 import classify_pb2, manage_pb2
+from farfield.v1 import classify_pb2, frame_pb2, manage_pb2
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -35,9 +35,9 @@ class Client:
     """A connection to a Farfield server, which threads may share.
 
     `server`, `token` and `ca` (the path of a PEM certificate to trust, which implies TLS) default
-    to FARFIELD_SERVER, FARFIELD_TOKEN and FARFIELD_CA. `robot` is recorded as the teacher of what
-    is learned. Each call, or frame of a stream, has `timeout_s` in which to reach the server and
-    be answered.
+    to FARFIELD_SERVER, FARFIELD_TOKEN and FARFIELD_CA. `robot` owns the map, and is recorded as the
+    teacher of what is learned. Each call, or frame of a stream, has `timeout_s` in which to reach
+    the server and be answered.
     """
 
     def __init__(
@@ -96,6 +96,19 @@ class Client:
         head = classify_pb2.ScoreModelsRequest(**fields, limit=limit, robot=self._robot)
         request = with_frame(head, frame)
         return list(self._unary("ScoreModels", request, classify_pb2.ScoreModelsResponse).models)
+
+    def get_map(
+        self, *, memory: str = "", robot: str = "", resolution_m: float = 0, size_m: float = 0
+    ) -> RobotMap:
+        """The map of `robot`, or else of this client's. Raises `NotFound` if it has none."""
+        spec = frame_pb2.MapSpec(resolution_m=resolution_m, size_m=size_m)
+        request = classify_pb2.GetMapRequest(memory=memory, robot=robot or self._robot, map=spec)
+        return robot_map(self._unary("GetMap", request, classify_pb2.GetMapResponse))
+
+    def reset_map(self, *, memory: str = "", robot: str = "") -> None:
+        """Forgets the map of `robot`, or else of this client's, if there is one."""
+        request = classify_pb2.ResetMapRequest(memory=memory, robot=robot or self._robot)
+        self._unary("ResetMap", request, classify_pb2.ResetMapResponse)
 
     def list_models(
         self, *, memory: str = "", where: manage_pb2.ModelFilter | None = None

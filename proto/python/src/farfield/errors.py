@@ -12,7 +12,7 @@ class InvalidArgument(FarfieldError, ValueError):
 
 
 class NotFound(FarfieldError):
-    """The memory has no such model."""
+    """The memory has no such model, or the robot no map."""
 
 
 class FailedPrecondition(FarfieldError):

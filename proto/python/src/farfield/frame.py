@@ -46,6 +46,8 @@ class Frame:
     thresholds: pb.Thresholds | None = None
     footprint: pb.Footprint | None = None
     """Points within it are the robot's own body."""
+    pose: Transform | None = None
+    """The robot in a fixed frame whose z is up. Needs `camera.mounting`, and a robot's name."""
     id: int = 0
     stamp_ns: int = 0
     frame_name: str = ""
@@ -68,6 +70,7 @@ def encode(frame: Frame) -> Pieces:
         camera=frame.camera,
         thresholds=frame.thresholds,
         footprint=frame.footprint,
+        pose=None if frame.pose is None else geometry.as_pose("pose", frame.pose),
         stamp_ns=frame.stamp_ns,
         frame_name=frame.frame_name,
     )

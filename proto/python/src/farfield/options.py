@@ -7,7 +7,7 @@ from farfield._wire import field
 from farfield.errors import InvalidArgument
 from farfield.frame import Frame, encode
 from farfield.v1 import classify_pb2 as pb
-from farfield.v1.frame_pb2 import CostGridSpec
+from farfield.v1.frame_pb2 import CostGridSpec, MapSpec
 
 Method = Literal["default", "paper", "path"]
 Learning = Literal["as-needed", "always", "never"]
@@ -39,6 +39,8 @@ class ClassifyOptions(ModelOptions, total=False):
     """Use exactly these instead of selecting."""
     cost_grid: bool | CostGridSpec
     """Needs `Frame.camera`."""
+    map: bool | MapSpec
+    """Needs `Frame.pose`."""
     near_labels: bool
     overlay: bool
 
@@ -54,7 +56,7 @@ def model_fields(options: ModelOptions, known: type = ModelOptions) -> dict[str,
 
 
 def classify_request(options: ClassifyOptions, robot: str) -> pb.ClassifyRequest:
-    grid = options.get("cost_grid", False)
+    grid, area = options.get("cost_grid", False), options.get("map", False)
     return pb.ClassifyRequest(
         **model_fields(options, known=ClassifyOptions),
         robot=robot,
@@ -62,6 +64,7 @@ def classify_request(options: ClassifyOptions, robot: str) -> pb.ClassifyRequest
         k=options.get("k", 0),
         model_ids=as_list(options.get("model_ids", ())),
         cost_grid=grid if isinstance(grid, CostGridSpec) else CostGridSpec() if grid else None,
+        map=area if isinstance(area, MapSpec) else MapSpec() if area else None,
         return_near_labels=options.get("near_labels", False),
         return_overlay=options.get("overlay", False),
     )
