@@ -89,9 +89,14 @@ fn named_columns(line: &str) -> Option<([usize; 8], usize)> {
 }
 
 fn row(cells: &[&str], named: Option<([usize; 8], usize)>) -> Result<Row, String> {
-    let values: Result<Vec<f64>, _> = match named.filter(|&(_, count)| count == cells.len()) {
-        Some((places, _)) => places.iter().map(|&place| value(cells[place])).collect(),
-        None => cells.iter().map(|cell| value(cell)).collect(),
+    let values: Result<Vec<f64>, _> = match named {
+        Some((places, count)) if count == cells.len() => {
+            places.iter().map(|&place| value(cells[place])).collect()
+        }
+        Some((places, count)) if !places.is_sorted() => {
+            return Err(format!("expected the heading's {count} columns, but found {}", cells.len()));
+        }
+        _ => cells.iter().map(|cell| value(cell)).collect(),
     };
     let (seconds, pose) = match values?[..] {
         [time, x_m, y_m, z_m, qx, qy, qz, qw] => {

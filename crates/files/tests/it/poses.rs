@@ -131,6 +131,7 @@ fn what_is_wrong_with_poses_is_named() {
         (&FRAMES, clean.replace("2.500000000", "nan"), "line 2: expected a number"),
         (&FRAMES, clean.replace("2.500000000", ""), "line 2: expected 8 numbers like the first row"),
         (&FRAMES, clean.replace(" 1.000000000", " 2"), "line 1: qx, qy, qz and qw: expected a unit"),
+        (&FRAMES, format!("t x y z qw qx qy qz fix\n{clean}"), "line 2: expected the heading's 9 columns"),
         (&FRAMES, "1 2 3 4 5 6 7".into(), "line 1: expected 8 numbers (TUM's"),
         (&FRAMES, "1 2 3 4 5 6 7 8 9 10 11 12".into(), "not a rotation"),
     ] {
