@@ -11,7 +11,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 import farfield
-from harness.scene import render
+from harness.scene import NEAR_BOARD, render
 from harness.server import Server, free_port
 
 MARKUP = "<img src=x onerror=alert(1)>&#;"
@@ -39,13 +39,13 @@ def page(browser):
 
 
 @contextmanager
-def driving(server, memory="default", **connection):
+def driving(server, memory="default", frame=None, **connection):
     stop = threading.Event()
 
     def drive():
         with farfield.Client(server.address, **connection) as client:
             while not stop.wait(0.1):
-                client.classify(render().frame(), memory=memory)
+                client.classify(frame or render().frame(), memory=memory)
 
     thread = threading.Thread(target=drive)
     thread.start()
@@ -56,8 +56,8 @@ def driving(server, memory="default", **connection):
         thread.join()
 
 
-def expect_pictures(page):
-    for kind in ("overlay", "labels", "grid"):
+def expect_pictures(page, from_above="grid"):
+    for kind in ("overlay", "labels", from_above):
         picture = page.locator(f".robot img[data-picture={kind}]")
         expect(picture).not_to_have_js_property("naturalWidth", 0)
         expect(picture).to_be_visible()
@@ -86,6 +86,30 @@ def test_it_shows_robots_memories_and_the_fleet_from_this_node_alone(page, own_s
     expect(page.locator("#problems")).to_be_empty()
 
 
+COLOUR_AT = """(image, [east_m, north_m]) => {
+    const canvas = new OffscreenCanvas(100 * 4, 100 * 4).getContext("2d");
+    canvas.drawImage(image, 0, 0);
+    return [...canvas.getImageData(200 + 4 * east_m, 199 - 4 * north_m, 1, 1).data.slice(0, 3)];
+}"""
+
+
+def test_a_robot_with_poses_is_shown_on_its_map(page, own_server, scene):
+    page.goto(f"http://{own_server.address}/")
+    facing_north = ((457_000, 5_428_000, 0), (0, 0, 0.7071, 0.7071))
+    with driving(own_server, robot="rover", frame=scene.posed(facing_north)):
+        expect_pictures(page, "map")
+    expect(page.locator("[data-text=map]")).to_have_text("Map, 100 m")
+    expect(page.locator("img[data-picture=grid]")).to_be_hidden()
+
+    def colour(*place_m):
+        return page.locator("img[data-picture=map]").evaluate(COLOUR_AT, list(place_m))
+
+    assert colour(0, 0) == colour(0, 1) == [255] * 3
+    assert colour(1.5, 4.5)[1] > 100 > colour(1.5, 4.5)[0]
+    assert max(colour(0, -9)) < 20
+    assert any(colour(-NEAR_BOARD[1], NEAR_BOARD[0] + off)[0] > 200 for off in (-0.25, 0, 0.25))
+
+
 def test_a_fleet_out_of_reach_is_shown(page, tmp_path):
     with Server(tmp_path, "--fleet", f"nats://127.0.0.1:{free_port()}") as server:
         page.goto(f"http://{server.address}/")
@@ -98,7 +122,7 @@ def test_names_stay_text(page, own_server):
         expect_pictures(page)
         for slot in (".robot [data-text=name]", ".memory [data-text=name]", "[data-text=robot]"):
             expect(page.locator(slot)).to_have_text(MARKUP)
-    expect(page.locator("img")).to_have_count(3)
+    expect(page.locator("img")).to_have_count(4)
 
 
 def test_nothing_is_kept_while_nobody_looks(page, own_server, scene):
@@ -116,7 +140,8 @@ def test_a_token_shows_only_the_memories_that_it_may_read(page, tmp_path):
     server = Server(tmp_path)
     viewer, rover = server.secure("viewer", "--read", "open"), server.secure("rover")
     connection = {"token": rover, "ca": server.certificate}
-    with server, driving(server, "open", **connection), driving(server, "closed", **connection):
+    closed = driving(server, "closed", render().posed(((0, 0, 0), (0, 0, 0, 1))), **connection)
+    with server, driving(server, "open", **connection), closed:
         page.goto(f"https://{server.address}/")
         page.fill("#token", "ff_wrong")
         page.press("#token", "Enter")
@@ -136,7 +161,9 @@ def test_a_token_shows_only_the_memories_that_it_may_read(page, tmp_path):
         assert {status(path) for path in ("api/robots", "api/memories", "metrics", picture)} == {
             401
         }
-        assert status(picture, authorization=f"Bearer {viewer}") == 403
+        for path in (picture, picture.replace("overlay", "map")):
+            assert status(path, authorization=f"Bearer {viewer}") == 403
+            assert status(path, authorization=f"Bearer {rover}") == 200
 
 
 @pytest.fixture

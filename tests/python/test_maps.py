@@ -7,20 +7,14 @@ import numpy as np
 import pytest
 
 import farfield
-from harness.scene import HEIGHT_M, NEAR_BOARD, PITCH_DEG
+from harness.scene import NEAR_BOARD
 
 EAST_M, NORTH_M = 457_000.0, 5_428_000.0
 FACING_NORTH = np.array([(0, -1, 0, EAST_M), (1, 0, 0, NORTH_M), (0, 0, 1, 0), (0, 0, 0, 1)])
 
 
-def posed(scene, pose, stamp_ns=0):
-    camera = farfield.Camera(mounting=farfield.Mounting(height_m=HEIGHT_M, pitch_deg=PITCH_DEG))
-    camera.MergeFrom(scene.camera)
-    return dataclasses.replace(scene.frame(), camera=camera, pose=pose, stamp_ns=stamp_ns)
-
-
 def test_a_stream_of_poses_makes_a_map_that_is_got_and_reset(server, client, memory, scene):
-    frames = [posed(scene, FACING_NORTH, stamp_ns=n * 10**8) for n in range(1, 5)]
+    frames = [scene.posed(FACING_NORTH, stamp_ns=n * 10**8) for n in range(1, 5)]
     answers = list(client.classify_stream(frames, memory=memory, map=farfield.MapSpec(size_m=40)))
     assert [bool(answer.map_started) for answer in answers] == [True, False, False, False]
     board = [(EAST_M - NEAR_BOARD[1], NORTH_M + NEAR_BOARD[0] + off) for off in (-0.1, 0.1)]
@@ -40,7 +34,7 @@ def test_a_stream_of_poses_makes_a_map_that_is_got_and_reset(server, client, mem
 def test_the_asyncio_client_maps_too(server, memory, scene):
     async def drive():
         async with farfield.AsyncClient(server.address, robot="rover") as client:
-            frame = posed(scene, ((3, 4, 0), (0, 0, 0, 1)))
+            frame = scene.posed(((3, 4, 0), (0, 0, 0, 1)))
             assert (await client.classify(frame, memory=memory)).map is None
             assert (await client.get_map(memory=memory, resolution_m=0.5)).cost_at(7, 3) == 0
             await client.reset_map(memory=memory)
@@ -51,11 +45,11 @@ def test_the_asyncio_client_maps_too(server, memory, scene):
 
 def test_a_bad_pose_is_named(client, scene):
     for frame, cause in (
-        (posed(scene, (1.0, 2.0, 0.5)), "pose: expected a 4 x 4 matrix"),
-        (posed(scene, FACING_NORTH * np.nan), "pose: expected"),
-        (posed(scene, ((0, np.nan, 0), (0, 0, 0, 1))), "pose.y_m"),
+        (scene.posed((1.0, 2.0, 0.5)), "pose: expected a 4 x 4 matrix"),
+        (scene.posed(FACING_NORTH * np.nan), "pose: expected"),
+        (scene.posed(((0, np.nan, 0), (0, 0, 0, 1))), "pose.y_m"),
         (dataclasses.replace(scene.frame(), pose=FACING_NORTH), "mounting"),
-        (posed(scene, None), "pose"),
+        (scene.posed(None), "pose"),
     ):
         with pytest.raises(farfield.InvalidArgument, match=cause):
             client.classify(frame, map=True)

@@ -1,8 +1,9 @@
 """Flat grass with two red boards on it, one within stereo range and one beyond."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
+from typing import Any
 
 import numpy as np
 
@@ -51,6 +52,12 @@ class Scene:
     def frame(self, frame_id: int = 0) -> farfield.Frame:
         image = farfield.bgr(self.bgr)
         return farfield.Frame(image, depth=self.depth_m, camera=self.camera, id=frame_id)
+
+    def posed(self, pose: Any, stamp_ns: int = 0) -> farfield.Frame:
+        mounting = farfield.Mounting(height_m=HEIGHT_M, pitch_deg=PITCH_DEG)
+        camera = farfield.Camera(mounting=mounting)
+        camera.MergeFrom(self.camera)
+        return replace(self.frame(), camera=camera, pose=pose, stamp_ns=stamp_ns)
 
 
 @cache

@@ -1,5 +1,6 @@
 //! Each robot's latest frame, kept only while somebody is looking.
 
+mod from_above;
 mod shot;
 
 use std::collections::{BTreeMap, VecDeque};
@@ -8,6 +9,7 @@ use std::time::{Duration, Instant};
 
 use farfield_proto::{ClassifyResponse, Lesson};
 use farfield_store::MemoryName;
+pub use from_above::FromAbove;
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 pub use shot::{Kind, Shot};

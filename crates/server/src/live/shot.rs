@@ -1,9 +1,10 @@
 use std::time::Instant;
 
-use farfield_engine::CostGrid;
 use farfield_files::codec;
 use farfield_raster::{Confidence, Raster, Rgb, picture};
 use serde::{Deserialize, Serialize};
+
+use super::FromAbove;
 
 const SHOT_SIDE_PX: usize = 640;
 
@@ -13,15 +14,16 @@ pub struct Shot {
     image: Option<Raster<'static, Rgb>>,
     confidence: Confidence,
     labels: Option<Raster<'static, u8>>,
-    grid: Option<CostGrid>,
+    above: Option<FromAbove>,
 }
 
-#[derive(Clone, Copy, Deserialize, Serialize)]
+#[derive(Clone, Copy, PartialEq, Deserialize, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Kind {
     Overlay,
     Labels,
     Grid,
+    Map,
 }
 
 impl Shot {
@@ -29,21 +31,27 @@ impl Shot {
         image: Option<&Raster<Rgb>>,
         confidence: &Confidence,
         labels: Option<&Raster<u8>>,
-        grid: Option<CostGrid>,
+        above: Option<FromAbove>,
     ) -> Self {
         let confidence =
             Confidence { ground: shrunk(&confidence.ground), obstacle: shrunk(&confidence.obstacle) };
-        Self { taken: Instant::now(), image: image.map(shrunk), confidence, labels: labels.map(shrunk), grid }
+        Self {
+            taken: Instant::now(),
+            image: image.map(shrunk),
+            confidence,
+            labels: labels.map(shrunk),
+            above,
+        }
     }
 
     pub fn kinds(&self) -> Vec<Kind> {
-        let (labels, grid) =
-            (self.labels.as_ref().map(|_| Kind::Labels), self.grid.as_ref().map(|_| Kind::Grid));
-        [Some(Kind::Overlay), labels, grid].into_iter().flatten().collect()
+        let (labels, above) =
+            (self.labels.as_ref().map(|_| Kind::Labels), self.above.as_ref().map(FromAbove::kind));
+        [Some(Kind::Overlay), labels, above].into_iter().flatten().collect()
     }
 
     pub fn grid_length_m(&self) -> Option<f32> {
-        self.grid.as_ref().map(|grid| (grid.width as f32 * grid.resolution_m).round())
+        self.above.as_ref().map(FromAbove::length_m)
     }
 
     /// A content type and a file.
@@ -51,9 +59,8 @@ impl Shot {
         let tint = match kind {
             Kind::Overlay => picture::confidence(&self.confidence),
             Kind::Labels => picture::labels(self.labels.as_ref()?),
-            Kind::Grid => {
-                let grid = self.grid.as_ref()?;
-                let drawn = picture::cost_grid(&grid.cells, grid.width);
+            Kind::Grid | Kind::Map => {
+                let drawn = self.above.as_ref().filter(|above| above.kind() == kind)?.draw();
                 return Some(("image/png", codec::encode_colour_png(&drawn)));
             }
         };

@@ -19,7 +19,7 @@ use crate::access::Right;
 use crate::admission::Turn;
 use crate::call::Call;
 use crate::error::Refusal;
-use crate::live::Shot;
+use crate::live::{FromAbove, Shot};
 use crate::metrics::Stopwatch;
 use crate::settings::MAX_K;
 use crate::wire::{self, Asked};
@@ -82,14 +82,16 @@ impl Node {
         let warnings = grid.iter().filter_map(|grid| evidence.misses(grid)).map(String::from).collect();
         let robot_name = robot.as_ref().map_or("", RobotName::as_str);
         let shot = self.live.wants_shot(&name, robot_name).then(|| {
-            let grid = grid
-                .clone()
-                .or_else(|| frame.can_place_ground().then(|| evidence.cost_grid(&GridSpec::default())));
+            let own_grid = || frame.can_place_ground().then(|| evidence.cost_grid(&GridSpec::default()));
+            let above = match visit {
+                Some(_) => FromAbove::map(&state.lock().map),
+                None => grid.clone().or_else(own_grid).map(FromAbove::Grid),
+            };
             Shot::new(
                 frame.appearance().colour(),
                 &perception.confidence,
                 observation.near.labels.as_ref(),
-                grid,
+                above,
             )
         });
         drop(evidence);

@@ -73,6 +73,7 @@ function showRobot(card, robot) {
     voters: robot.voters,
     dropped: robot.dropped_frames,
     grid: `Cost grid, ${robot.grid_length_m} m`,
+    map: `Map, ${robot.grid_length_m} m`,
     lesson,
     reason: robot.reason,
   });
