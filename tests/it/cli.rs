@@ -4,8 +4,8 @@ use std::path::Path;
 
 use farfield_files::{ClassMap, codec};
 use farfield_raster::{GROUND, OBSTACLE};
+use farfield_tests::Server;
 use farfield_tests::scenes::Track;
-use farfield_tests::{Server, farfield, stdout_of};
 use serde_json::Value;
 
 pub fn write(folder: &Path, name: &str, bytes: impl AsRef<[u8]>) -> String {
@@ -108,17 +108,6 @@ fn a_fortran_ordered_feature_file_teaches_the_same_model() {
         },
     );
     assert_eq!(ids[0], ids[1]);
-}
-
-#[test]
-fn the_demo_shows_memory_recognising_a_far_obstacle() {
-    let folder = tempfile::tempdir().unwrap();
-    let printed = stdout_of(farfield().args(["demo", "--json", "--out"]).arg(folder.path())).unwrap();
-    let score = &json_lines(&printed)[0];
-    let found = |key: &str| score[key].as_f64().unwrap();
-    assert!(found("far_bale_found_with_memory") > 0.8, "{score}");
-    assert!(found("far_bale_found_with_memory") > found("far_bale_found_without_memory") + 0.3, "{score}");
-    assert!(farfield_files::read_colour(&folder.path().join("story.png")).unwrap().width() > 1000);
 }
 
 #[test]

@@ -7,6 +7,7 @@ mod certificates;
 mod cli;
 mod cores;
 mod drive_maps;
+mod driving;
 mod durability;
 mod encodings;
 mod fleet;

@@ -1,7 +1,10 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
-use farfield_eval::{Drive, OVERALL, Overrides, Plan, Row, Suite, Visit};
+use farfield_eval::{
+    Drive, Driving, DrivingRow, Eye, HindsightRow, OVERALL, Overrides, Plan, Report, Results, Row, Suite,
+    Visit,
+};
 use farfield_server::{Flags, Settings};
 
 use crate::inputs::SensorChoice;
@@ -17,13 +20,13 @@ pub struct Args {
     /// The first visit starts from an empty memory; the second has a model of every frame
     #[arg(long, default_value = "both", ignore_case = true)]
     visit: Visits,
-    /// Seeded runs to take the mean and spread of. The paper uses 16
+    /// Seeded runs to take the mean and spread of, or courses to drive. The paper uses 16
     #[arg(long, default_value_t = 3, value_parser = clap::value_parser!(u64).range(1..=256))]
     runs: u64,
     /// Where to write the HTML report
     #[arg(long, value_name = "FILE", default_value = "farfield-eval.html")]
     report: PathBuf,
-    /// Also write every drive's figures here
+    /// Also write the methods' figures on every drive here
     #[arg(long, value_name = "FILE")]
     csv: Option<PathBuf>,
     /// A server's settings, for its k, methods and geometry
@@ -59,7 +62,7 @@ struct Files {
     no_poses: bool,
 }
 
-#[derive(Clone, Copy, clap::ValueEnum)]
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 enum Compare {
     /// The server's three methods, a Gaussian SVM and the image row alone
     Methods,
@@ -69,8 +72,12 @@ enum Compare {
     Alternatives,
     /// The default method without each of its parts, and under hard conditions
     Ablations,
-    /// All but the ablations
+    /// Methods, paper and alternatives
     All,
+    /// The map, by a simulated vehicle's steps and collisions, against range alone and perfect sight
+    Driving,
+    /// The map, by what it said of far ground against what range measured there later. Needs poses
+    Hindsight,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -90,6 +97,7 @@ pub fn run(args: Args, out: Output) -> anyhow::Result<()> {
         Compare::Alternatives => vec![Suite::Alternatives],
         Compare::Ablations => vec![Suite::Ablations],
         Compare::All => vec![Suite::Methods, Suite::Paper, Suite::Alternatives],
+        Compare::Driving | Compare::Hindsight => vec![],
     });
     let visits = match args.visit {
         Visits::First => vec![Visit::First],
@@ -97,6 +105,14 @@ pub fn run(args: Args, out: Output) -> anyhow::Result<()> {
         Visits::Both => vec![Visit::First, Visit::Second],
     };
     let plan = Plan { suites: suites.collect(), visits, runs: args.runs, engine };
+    let has_methods = !plan.suites.is_empty();
+    let [has_driving, has_hindsight] =
+        [Compare::Driving, Compare::Hindsight].map(|one| args.compare.contains(&one));
+    ensure!(has_methods || args.csv.is_none(), "--csv holds the methods' figures: for the map's, use --json");
+    ensure!(
+        has_methods || has_hindsight || args.dir.is_none(),
+        "driving needs the simulator: to score the map on a recorded drive, use --compare hindsight"
+    );
     let Files { labels, classes, near_top_row, far_top_row, scale, sensor, no_poses } = args.files;
     let sensor = sensor.map(Into::into);
     let overrides = Overrides { labels, classes, near_top_row, far_top_row, scale, sensor, no_poses };
@@ -106,31 +122,63 @@ pub fn run(args: Args, out: Output) -> anyhow::Result<()> {
     };
 
     drives.iter().flat_map(Drive::left_out).for_each(output::note);
-    drives.iter().filter_map(Drive::caveat).for_each(output::note);
-    let progress = output::progress(plan.steps(&drives));
-    let results = farfield_eval::evaluate(&drives, &plan, &|| progress.inc(1))?;
-    drop(progress);
+    drives.iter().filter_map(Drive::caveat).filter(|_| has_methods).for_each(output::note);
+    // Hindsight is first, since it refuses a drive that has no poses.
+    let hindsight = with_progress(has_hindsight, drives.iter().map(Drive::frames).sum(), |tick| {
+        farfield_eval::hindsight(&drives, &plan.engine, tick)
+    })?;
+    let methods = with_progress(has_methods, plan.steps(&drives), |tick| {
+        farfield_eval::evaluate(&drives, &plan, tick)
+    })?;
+    let driving = with_progress(has_driving, Eye::ALL.len() * plan.runs as usize, |tick| {
+        Driving::run(plan.runs, &plan.engine, tick)
+    })?;
 
+    let report =
+        Report { methods: methods.as_ref(), driving: driving.as_ref(), hindsight: hindsight.as_deref() };
     let write =
         |path: &Path, bytes: &[u8]| std::fs::write(path, bytes).with_context(|| path.display().to_string());
-    let written = write(&args.report, farfield_eval::html(&results).as_bytes())
-        .and(args.csv.map_or(Ok(()), |path| write(&path, &results.csv())));
+    let csv = args.csv.zip(report.methods);
+    let written = write(&args.report, report.html().as_bytes())
+        .and(csv.map_or(Ok(()), |(path, results)| write(&path, &results.csv())));
+    report.methods.map_or(Ok(()), |results| print_methods(results, drives.len(), out))?;
+    report.driving.map_or(Ok(()), |driving| print_driving(driving, out))?;
+    for rows in report.hindsight.unwrap_or_default().chunk_by(|a, b| a.drive == b.drive) {
+        heading(format_args!("Hindsight on {}", farfield_files::printable(&rows[0].drive)), out)?;
+        out.table(rows, HindsightRow::HEADINGS, HindsightRow::cells)?;
+    }
+    written.map(|()| output::note(format_args!("\nThe whole report is {}", args.report.display())))
+}
+
+fn with_progress<T>(
+    is_wanted: bool,
+    steps: usize,
+    work: impl FnOnce(&(dyn Fn() + Sync)) -> Result<T, farfield_eval::Error>,
+) -> Result<Option<T>, farfield_eval::Error> {
+    let progress = is_wanted.then(|| output::progress(steps));
+    progress.map(|progress| work(&|| progress.inc(1))).transpose()
+}
+
+fn heading(text: std::fmt::Arguments, out: Output) -> anyhow::Result<()> {
+    if out.json { Ok(()) } else { output::line(format_args!("\n{text}")) }
+}
+
+fn print_methods(results: &Results, drives: usize, out: Output) -> anyhow::Result<()> {
+    let over = if drives > 1 { format!(", mean of {drives} drives") } else { String::new() };
     for rows in results.rows().chunk_by(|a, b| (a.visit, &a.drive) == (b.visit, &b.drive)) {
-        if !out.json && rows[0].drive == OVERALL {
-            let over =
-                if drives.len() > 1 { format!(", mean of {} drives", drives.len()) } else { String::new() };
-            output::line(format_args!("\n{:?} visit{over}", rows[0].visit))?;
-        }
         if out.json || rows[0].drive == OVERALL {
+            heading(format_args!("{:?} visit{over}", rows[0].visit), out)?;
             out.table(rows, Row::HEADINGS, Row::cells)?;
         }
     }
-    written.map(|()| {
-        output::note(format_args!(
-            "\nEach drive's figures, charts and worst frames are in {}",
-            args.report.display()
-        ))
-    })
+    Ok(())
+}
+
+fn print_driving(driving: &Driving, out: Output) -> anyhow::Result<()> {
+    let mut rows = driving.rows();
+    rows.retain(|row| out.json || row.course == OVERALL);
+    heading(format_args!("Driving on the simulator's courses"), out)?;
+    out.table(&rows, DrivingRow::HEADINGS, DrivingRow::cells)
 }
 
 fn require_place(path: &Path) -> anyhow::Result<()> {

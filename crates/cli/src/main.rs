@@ -42,7 +42,7 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Drive a simulated robot against a real server, and write pictures and a score
+    /// Race two simulated robots through a real server, one on range alone, and draw their tracks
     Demo(demo::Args),
     /// Run a node
     Serve(serve::Args),
@@ -52,7 +52,7 @@ enum Command {
     Train(teach::TrainArgs),
     /// Rank a memory's models on each frame's near field
     Score(teach::ScoreArgs),
-    /// Replay drives through every method, and write a report
+    /// Replay drives through every method, or score the map, and write a report
     Eval(eval::Args),
     /// List, show, delete or prune a memory's models
     #[command(subcommand)]

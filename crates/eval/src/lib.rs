@@ -1,4 +1,5 @@
-//! Replays drives through the engine that the server runs, and compares methods on them.
+//! Replays drives through the engine that the server runs, and compares methods on them. It scores the map
+//! too: by [`Driving`] on it in the simulator, and with [`hindsight`] on a recorded drive.
 //!
 //! ```no_run
 //! use farfield_eval::{Drive, Plan, Suite, Visit, evaluate};
@@ -13,6 +14,9 @@
 mod ablations;
 mod baselines;
 mod drives;
+mod driving;
+mod hindsight;
+mod mapper;
 mod plan;
 mod replay;
 mod report;
@@ -22,8 +26,10 @@ mod under_test;
 mod worst;
 
 pub use drives::{Drive, Overrides};
+pub use driving::{Driving, DrivingRow, Eye};
+pub use hindsight::{HindsightRow, Measured, hindsight};
 pub use plan::{Plan, Suite, Visit};
-pub use report::html;
+pub use report::Report;
 pub use results::{OVERALL, Results, Row};
 
 #[derive(Debug, thiserror::Error)]
@@ -34,6 +40,8 @@ pub enum Error {
     Settings(#[from] farfield_check::Invalid),
     #[error("{0}: no frame has any ground or obstacle in its far field, so there is nothing to score")]
     NothingToScore(String),
+    #[error("{0}: hindsight needs range, a poses.txt, and a [mounting] with height_m in the camera file")]
+    NoHindsight(String),
 }
 
 /// Replays each drive, on all cores. `on_frame` is called [`Plan::steps`] times.

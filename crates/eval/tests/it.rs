@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-use farfield_eval::{Drive, Error, OVERALL, Overrides, Plan, Results, Row, Suite, Visit, evaluate, html};
+use farfield_eval::{Drive, Error, OVERALL, Overrides, Plan, Report, Results, Row, Suite, Visit, evaluate};
 use farfield_files::codec::{encode_colour_png, encode_grey_png};
 use farfield_raster::{GROUND, OBSTACLE, Raster, Rgb, UNKNOWN, picture};
 use farfield_sim::{Rig, Thing, World};
@@ -217,7 +217,10 @@ fn the_report_stands_alone_and_a_drives_name_stays_text() {
     let folder = tempfile::tempdir().unwrap();
     ["=1+1", "<script>x"].iter().for_each(|name| write_drive(&folder.path().join(name)));
     let results = run(folder.path(), &[Suite::Paper]).unwrap();
-    let (page, csv) = (html(&results), String::from_utf8(results.csv()).unwrap());
+    let (page, csv) = (
+        Report { methods: Some(&results), ..Report::default() }.html(),
+        String::from_utf8(results.csv()).unwrap(),
+    );
     for part in ["Table II", "Figure 2", "Figures 3 to 5", "Figure 6", "data:image/jpeg", "&lt;script&gt;x"] {
         assert!(page.contains(part), "{part}");
     }

@@ -1,4 +1,4 @@
-use crate::{Lidar, Light, Rig, Scan, Shot, Thing, World};
+use crate::{Isometry3, Lidar, Light, Rig, Scan, Shot, Thing, World};
 
 /// A drive down the trail, on a rocking robot, as the light changes.
 ///
@@ -31,6 +31,10 @@ impl Drive {
         let time = frame as f32;
         let pitch_deg = self.rig.pitch_deg + 1.5 * (0.9 * time).sin();
         Rig { x_m: Self::STEP_M * time, pitch_deg, roll_deg: 2.0 * (0.6 * time).sin(), ..self.rig }
+    }
+
+    pub fn pose(&self, frame: usize) -> Isometry3<f64> {
+        self.world.pose(&self.rig(frame))
     }
 
     pub fn shot(&self, frame: usize) -> Shot {

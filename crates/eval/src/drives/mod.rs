@@ -9,8 +9,9 @@ use std::path::{Path, PathBuf};
 
 use farfield_engine::{Engine, Frame};
 use farfield_files::{FileError, Sensor};
-use farfield_geometry::{Range as RangeImage, Readings, Samples, Sensors};
+use farfield_geometry::{Pose, Range as RangeImage, Readings, Samples, Sensors};
 use farfield_raster::{Appearance, Raster};
+use farfield_sim::Shot;
 use recorded::Recorded;
 pub(crate) use split::labelled_rows;
 
@@ -126,26 +127,52 @@ impl Drive {
         }
     }
 
+    pub(crate) fn has_poses_and_range(&self) -> bool {
+        match &self.source {
+            Source::Recorded(drive) => drive.files.range.is_some() && !drive.files.poses.is_empty(),
+            Source::Simulated(_) => true,
+        }
+    }
+
+    /// A frame as its robot would send it, with nothing held out, and its stamp.
+    pub(crate) fn whole_frame(
+        &self,
+        index: usize,
+        engine: &Engine,
+    ) -> Result<(Frame<'static>, i64), FileError> {
+        match &self.source {
+            Source::Recorded(drive) => Ok((drive.whole_frame(index, engine)?.frame, drive.stamp_ns(index))),
+            Source::Simulated(drive) => {
+                let mut shot = drive.shot(index);
+                shot.camera.mounting = Some(drive.rig(index).mounting());
+                Ok((simulated_frame(shot, Some(drive.pose(index).into()), engine), 0))
+            }
+        }
+    }
+
     pub(crate) fn frame(&self, index: usize, engine: &Engine) -> Result<LabelledFrame, FileError> {
         let shot = match &self.source {
             Source::Recorded(drive) => return drive.frame(index, engine),
             Source::Simulated(drive) => drive.shot(index),
         };
         let (truth, far) = (shot.truth(), shot.far_truth());
-        let depth = Readings { samples: Samples::F32(shot.depth_m), scale: 1.0, from_jpeg: false };
-        let sensors = Sensors {
-            range: Some(RangeImage::Depth(depth)),
-            camera: Some(shot.camera),
-            ..Sensors::default()
-        };
         Ok(LabelledFrame {
             name: format!("frame {index}"),
-            frame: engine
-                .check(Appearance::Colour(shot.left), sensors)
-                .expect("the simulator's frames are sound"),
+            frame: simulated_frame(shot, None, engine),
             far_rows: split::labelled_rows(&far),
             truth,
             far,
         })
     }
+}
+
+pub(crate) fn simulated_frame(shot: Shot, pose: Option<Pose>, engine: &Engine) -> Frame<'static> {
+    let depth = Readings { samples: Samples::F32(shot.depth_m), scale: 1.0, from_jpeg: false };
+    let sensors = Sensors {
+        range: Some(RangeImage::Depth(depth)),
+        camera: Some(shot.camera),
+        pose,
+        ..Sensors::default()
+    };
+    engine.check(Appearance::Colour(shot.left), sensors).expect("the simulator's frames are sound")
 }

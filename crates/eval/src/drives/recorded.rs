@@ -71,7 +71,13 @@ impl Recorded {
         }
     }
 
-    pub fn frame(&self, index: usize, engine: &Engine) -> Result<LabelledFrame, FileError> {
+    /// Zero if it is not known.
+    pub fn stamp_ns(&self, index: usize) -> i64 {
+        self.files.poses.get(&self.files.images[index]).map_or(0, |pose| pose.stamp_ns)
+    }
+
+    /// With all its range, and no far field yet.
+    pub fn whole_frame(&self, index: usize, engine: &Engine) -> Result<LabelledFrame, FileError> {
         let image = &self.files.images[index];
         let appearance = appearance(image)?;
         if kind(&appearance) != self.kind {
@@ -116,7 +122,12 @@ impl Recorded {
         let frame = engine.check(appearance, Sensors { labels: None, ..sensors }).map_err(blame)?;
 
         let name = image.file_name().unwrap_or_default().to_string_lossy().into_owned();
-        let mut frame = LabelledFrame { name, frame, truth, far: unknown((width, height)), far_rows: 0..0 };
+        Ok(LabelledFrame { name, frame, truth, far: unknown((width, height)), far_rows: 0..0 })
+    }
+
+    pub fn frame(&self, index: usize, engine: &Engine) -> Result<LabelledFrame, FileError> {
+        let mut frame = self.whole_frame(index, engine)?;
+        let (image, height) = (&self.files.images[index], frame.truth.height());
         match (self.truth(), self.files.rows) {
             (Truth::HeldOutRange, _) => frame.hold_out_range(engine),
             (_, None) => frame.split_by_range(engine),

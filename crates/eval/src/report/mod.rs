@@ -1,6 +1,7 @@
 //! One HTML file that needs nothing else: no script, font or image is fetched.
 
 mod chart;
+mod maps;
 mod paper;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -9,31 +10,49 @@ use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use crate::drives::Truth;
 use crate::results::figure;
-use crate::{Results, Row, Suite, Visit};
+use crate::{Driving, HindsightRow, Results, Row, Suite, Visit};
 
-pub fn html(results: &Results) -> String {
-    let page = html! {
-        (DOCTYPE)
-        html lang="en" {
-            head {
-                meta charset="utf-8";
-                meta name="viewport" content="width=device-width, initial-scale=1";
-                title { "Farfield evaluation" }
-                style { (PreEscaped(include_str!("style.css"))) }
-            }
-            body {
-                h1 { "Farfield evaluation" }
-                nav {
-                    @for visit in results.visits() { a href={ "#" (anchor(visit)) } { (heading(visit)) } }
-                    a href="#reading" { "How to read this" }
+/// Whatever was evaluated.
+#[derive(Default)]
+pub struct Report<'a> {
+    pub methods: Option<&'a Results>,
+    pub driving: Option<&'a Driving>,
+    pub hindsight: Option<&'a [HindsightRow]>,
+}
+
+impl Report<'_> {
+    pub fn html(&self) -> String {
+        let page = html! {
+            (DOCTYPE)
+            html lang="en" {
+                head {
+                    meta charset="utf-8";
+                    meta name="viewport" content="width=device-width, initial-scale=1";
+                    title { "Farfield evaluation" }
+                    style { (PreEscaped(include_str!("style.css"))) }
                 }
-                (drives(results))
-                @for visit in results.visits() { (visit_section(results, visit)) }
-                (glossary(results))
+                body {
+                    h1 { "Farfield evaluation" }
+                    nav {
+                        @if let Some(results) = self.methods {
+                            @for visit in results.visits() { a href={ "#" (anchor(visit)) } { (heading(visit)) } }
+                            a href="#reading" { "How to read this" }
+                        }
+                        @if self.driving.is_some() { a href="#driving" { "Driving" } }
+                        @if self.hindsight.is_some() { a href="#hindsight" { "Hindsight" } }
+                    }
+                    @if let Some(results) = self.methods {
+                        (drives(results))
+                        @for visit in results.visits() { (visit_section(results, visit)) }
+                        (glossary(results))
+                    }
+                    (self.driving.map(maps::driving).unwrap_or_default())
+                    (self.hindsight.map(maps::hindsight).unwrap_or_default())
+                }
             }
-        }
-    };
-    page.into_string()
+        };
+        page.into_string()
+    }
 }
 
 fn anchor(visit: Visit) -> String {

@@ -5,6 +5,7 @@ use super::{CostMap, Course, Place, Pricing, inflated_prices};
 use crate::{Rig, Shot};
 
 const STEP_M: f32 = 1.0;
+const STEP_NS: i64 = 500_000_000;
 /// The vehicle steers this far as it drives. A greater change of heading takes a turn on the spot.
 const STEER_DEG: f32 = 25.0;
 const TURN_DEG: f32 = 45.0;
@@ -81,6 +82,11 @@ impl Run<'_> {
     /// The robot's true frame in the world's.
     pub fn pose(&self) -> Isometry3<f64> {
         self.course.world.pose(&self.rig())
+    }
+
+    /// When the vehicle is here. It is never zero, which a frame takes for no stamp.
+    pub fn stamp_ns(&self) -> i64 {
+        (self.outcome.steps as i64 + 1) * STEP_NS
     }
 
     /// The left image, depth as a stereo camera would give it, and a camera with its mounting.

@@ -1,0 +1,42 @@
+//! One robot's frames to its map, as the server does it.
+
+use farfield_engine::map::{Map, Started};
+use farfield_engine::{Engine, Frame, Observation, Options, RobotState};
+use farfield_raster::Confidence;
+use farfield_terrain::{Memory, MemoryUpdate, MethodName};
+
+/// It starts with an empty memory, and learns as needed.
+#[derive(Default)]
+pub(crate) struct Mapper {
+    memory: Memory,
+    robot: RobotState,
+}
+
+impl Mapper {
+    /// The default method's answer.
+    pub fn perceive(&mut self, engine: &Engine, observation: &Observation) -> Confidence {
+        let options = Options::new(engine.methods().get(MethodName::Adaptive));
+        let last_voters = self.robot.last_voters("", &options.method.space(observation.appearance));
+        let perception =
+            engine.perceive(observation, &self.memory, &Options { last_voters, ..options }, &mut |_| ());
+        self.robot.integrate("", &perception);
+        if let MemoryUpdate::Learned(learned) = perception.update {
+            self.memory.insert(learned.known);
+        }
+        perception.confidence
+    }
+
+    /// Says why, if the frame began a new map. A frame with no pose adds nothing.
+    pub fn integrate(
+        &mut self,
+        (frame, stamp_ns): (&Frame, i64),
+        observation: &Observation,
+        confidence: &Confidence,
+    ) -> Option<Started> {
+        self.robot.map.integrate(&frame.visit("", stamp_ns)?, &observation.evidence(confidence))
+    }
+
+    pub fn map(&self) -> &Map {
+        &self.robot.map
+    }
+}

@@ -1,0 +1,62 @@
+//! The report's sections on the map: the closed loop, and hindsight.
+
+use farfield_raster::Rgb;
+use maud::{Markup, html};
+
+use super::{chart, picture};
+use crate::driving::{self, Driven};
+use crate::hindsight::SLACK_M;
+use crate::{Driving, DrivingRow, Eye, HindsightRow};
+
+/// The style sheet's series, in the order of [`Eye::ALL`].
+const COLOURS: [Rgb; 3] = [[0x1f, 0x7f, 0xd0], [0xe0, 0x8a, 0x00], [0x8d, 0x94, 0x9e]];
+const CHART_PX_PER_M: f32 = 6.0;
+
+pub fn driving(Driving { courses }: &Driving) -> Markup {
+    html! {
+        h2 #driving { "Driving" }
+        p {
+            "A simulated vehicle plans on each map in turn, from the ring to the target 100 m away, past hedges and bales. "
+            "A step is a metre's drive or a turn on the spot. Range alone has Farfield's camera and map, but predicts nothing. "
+            "Perfect sight is never wrong about what is in view."
+        }
+        (table(DrivingRow::HEADINGS, driving::rows("", courses).iter().map(DrivingRow::cells)))
+        h3 { "Tracks" }
+        (chart::legend(&Eye::ALL.map(Eye::name)))
+        div.charts { @for driven in courses { (tracks(driven)) } }
+    }
+}
+
+fn tracks(Driven { name, course, outcomes }: &Driven) -> Markup {
+    let mut chart = course.chart(CHART_PX_PER_M);
+    outcomes.iter().zip(COLOURS).rev().for_each(|(outcome, colour)| chart.track(&outcome.track, colour));
+    let counts = Eye::ALL.iter().zip(outcomes).map(|(eye, outcome)| {
+        let ending = if outcome.arrived { "" } else { " without arriving" };
+        format!("{}: {} steps{ending}, {} collisions.", eye.name(), outcome.steps, outcome.collisions)
+    });
+    html! { div.pictures { (picture(&chart.image, &format!("{name}. {}", Vec::from_iter(counts).join(" ")))) } }
+}
+
+pub fn hindsight(rows: &[HindsightRow]) -> Markup {
+    html! {
+        h2 #hindsight { "Hindsight" }
+        p {
+            "What the map said of cells in the camera's view that range had not yet measured, against what range measured there later. "
+            "A cell is marked if its cost is 50 or more. An obstacle also counts as marked if such a cell was within " (SLACK_M) " m. "
+            "Ground that was hidden at the time is rightly unknown."
+        }
+        @for rows in rows.chunk_by(|a, b| a.drive == b.drive) {
+            h4 { (rows[0].drive) }
+            (table(HindsightRow::HEADINGS, rows.iter().map(HindsightRow::cells)))
+        }
+    }
+}
+
+fn table<const N: usize>(headings: [&str; N], rows: impl Iterator<Item = [String; N]>) -> Markup {
+    html! {
+        div.wide { table {
+            tr { @for heading in headings { th { (heading) } } }
+            @for cells in rows { tr { @for cell in cells { td { (cell) } } } }
+        } }
+    }
+}
