@@ -3,13 +3,12 @@
 use farfield_engine::map::MapSpec;
 use farfield_engine::{CostGrid, Engine, Settings};
 use farfield_parallel::Cpu;
-use farfield_raster::Confidence;
 use farfield_sim::{CostMap, Course, Outcome};
 use rayon::prelude::*;
 use serde::Serialize;
 
 use crate::drives::simulated_frame;
-use crate::mapper::Mapper;
+use crate::mapper::{Mapper, measured_only};
 use crate::{Error, OVERALL};
 
 /// About as far as the map predicts.
@@ -43,10 +42,10 @@ impl Eye {
         let (mut run, mut mapper) = (course.run(), Mapper::default());
         while !run.is_over() {
             let frame = simulated_frame(run.shot(), Some(run.pose().into()), engine);
-            let observation = engine.observe(&frame, Cpu::best());
+            let mut observation = engine.observe(&frame, Cpu::best());
             let confidence = match self {
                 Self::Farfield => mapper.perceive(engine, &observation),
-                _ => Confidence::unknown(frame.appearance().size()),
+                _ => measured_only(&mut observation),
             };
             mapper.integrate((&frame, run.stamp_ns()), &observation, &confidence);
             let CostGrid { width, height, resolution_m, origin_x_m, origin_y_m, cells } =

@@ -40,3 +40,9 @@ impl Mapper {
         &self.robot.map
     }
 }
+
+/// Leaves the observation only what range measured, and returns the answer that goes with that.
+pub(crate) fn measured_only(observation: &mut Observation) -> Confidence {
+    observation.near.projection = None;
+    Confidence::unknown(observation.appearance.size())
+}

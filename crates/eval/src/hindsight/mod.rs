@@ -4,13 +4,12 @@ mod ledger;
 
 use farfield_engine::{Engine, Settings};
 use farfield_parallel::Cpu;
-use farfield_raster::Confidence;
 use ledger::{BANDS, Ledger, Viewpoint};
 pub use ledger::{Measured, SLACK_M};
 use rayon::prelude::*;
 use serde::Serialize;
 
-use crate::mapper::Mapper;
+use crate::mapper::{Mapper, measured_only};
 use crate::results::figure;
 use crate::{Drive, Error};
 
@@ -45,7 +44,7 @@ fn score(drive: &Drive, engine: &Engine, on_frame: &dyn Fn()) -> Result<Vec<Hind
     let (mut mapper, mut ledger) = (Mapper::default(), None);
     for index in 0..drive.frames() {
         let (frame, stamp_ns) = drive.whole_frame(index, engine)?;
-        let observation = engine.observe(&frame, Cpu::best());
+        let mut observation = engine.observe(&frame, Cpu::best());
         let confidence = mapper.perceive(engine, &observation);
         let started = mapper.integrate((&frame, stamp_ns), &observation, &confidence);
         on_frame();
@@ -57,7 +56,7 @@ fn score(drive: &Drive, engine: &Engine, on_frame: &dyn Fn()) -> Result<Vec<Hind
         if started.is_some() {
             ledger.settle(|_| true);
         }
-        let unpredicted = Confidence::unknown(confidence.ground.size());
+        let unpredicted = measured_only(&mut observation);
         ledger.enter(&viewpoint, &observation.evidence(&unpredicted), mapper.map());
     }
     let mut ledger = ledger.ok_or_else(|| Error::NoHindsight(drive.name.clone()))?;
