@@ -2,103 +2,30 @@
 
 use std::ops::Range;
 
-use farfield_geometry::{NearField, Projection, cost, kind, polar};
-use farfield_parallel::Cpu;
-use farfield_raster::{Confidence, GROUND, OBSTACLE, Raster, Rgb, UNKNOWN};
+use farfield_geometry::{cost, polar};
 use nalgebra::Vector3;
 
-use super::UNSEEN;
 use super::fan::{BEARINGS, Fan};
+use super::outline::Contact;
+use super::pixels::{Pixels, Seen};
+use super::UNSEEN;
 
-/// Under this confidence in both classes, no model recognises the pixel.
-const RECOGNISED: u8 = 16;
 /// Something this many pixels tall stands up, however close it is.
 const TALL_PX: f32 = 16.0;
 /// The least that a standing thing costs. A planner then goes some tens of metres out of its way.
-const LEAST_STANDING: i8 = 80;
+pub const LEAST_STANDING: i8 = 80;
+/// What does not reach the horizon may as well be a patch of odd ground, so it is worth only a few metres.
+const LOW: i8 = 55;
 /// A streak too thin to stand up is ground of doubtful colour.
 const STREAK: i8 = 45;
+/// Ground by its texture alone. It costs a planner about what the unknown does.
+const LYING: i8 = 20;
 /// A thing hides the ground out to at least this many times its distance, as its top may pass for ground.
 const LEAST_HIDDEN: f32 = 1.5;
 /// The methods place an outline to within about this many rows.
 const OUTLINE_ROWS: usize = 6;
 /// Colours closer than this, in levels, do not show an edge.
 const LEAST_CONTRAST: f32 = 20.0;
-
-#[derive(Clone, Copy, Debug)]
-pub struct Contact {
-    pub distance_m: f32,
-    pub cost: i8,
-    /// Where the ray over its top meets the ground.
-    pub hides_to_m: f32,
-}
-
-/// What one sample shows.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Seen {
-    /// By its looks or by range, with its cost.
-    Ground(i8),
-    /// By the caller's word, which holds even where range saw nothing.
-    LabelledGround,
-    /// Not ground by its looks, with its cost. Zero if no model recognises it.
-    Thing(i8),
-    /// Something that range has already placed.
-    Measured,
-    /// Out of view, or the robot's own body.
-    Nothing,
-}
-
-/// A frame's rasters, all at the size of its lens.
-pub struct Pixels<'a> {
-    near: &'a NearField<'a>,
-    projection: &'a Projection,
-    image: Option<&'a [Rgb]>,
-    levels: [Raster<'a, u8>; 2],
-    kinds: Option<&'a [u8]>,
-    ignore: Option<Raster<'a, u8>>,
-}
-
-impl<'a> Pixels<'a> {
-    pub fn new(
-        near: &'a NearField,
-        projection: &'a Projection,
-        image: Option<&'a Raster<Rgb>>,
-        confidence: &'a Confidence,
-        cpu: Cpu,
-    ) -> Self {
-        let resized = |raster: &'a Raster<u8>| raster.borrowed().resized_on(cpu, projection.lens.size);
-        Self {
-            near,
-            projection,
-            image: image.map(Raster::pixels),
-            levels: [&confidence.ground, &confidence.obstacle].map(resized),
-            kinds: near.kinds.as_ref().or(near.labels.as_ref()).map(Raster::pixels),
-            ignore: near.ignore.as_ref().map(resized),
-        }
-    }
-
-    #[inline(always)]
-    fn at(&self, pixel: usize) -> Seen {
-        match self.kinds.map_or(UNKNOWN, |kinds| kinds[pixel]) {
-            kind::LEVEL | kind::ROUGH | kind::STEEP => Seen::Ground(0),
-            GROUND => Seen::LabelledGround,
-            OBSTACLE => Seen::Thing(cost::MOST_GRADED),
-            UNKNOWN if self.ignore.as_ref().is_some_and(|mask| mask.pixels()[pixel] != 0) => Seen::Nothing,
-            UNKNOWN => {
-                let [ground, obstacle] = self.levels.each_ref().map(|levels| levels.pixels()[pixel]);
-                // From 0 when surely ground, through 50 at a tie, to 98.
-                let cost = ((((256 + u32::from(obstacle) - u32::from(ground)) * 100) >> 9) as i8)
-                    .min(cost::MOST_GRADED);
-                match (ground.max(obstacle) >= RECOGNISED, ground > obstacle) {
-                    (true, true) => Seen::Ground(cost),
-                    (true, false) => Seen::Thing(cost),
-                    (false, _) => Seen::Thing(0),
-                }
-            }
-            _ => Seen::Measured,
-        }
-    }
-}
 
 pub struct Column<'a> {
     fan: &'a Fan,
@@ -151,6 +78,11 @@ impl<'a> Column<'a> {
             if is_accounted_for { (0..rows).rev().take_while(is_far).last().unwrap_or(rows) } else { rows };
     }
 
+    /// The highest row of ground, streaks aside.
+    pub fn top_of_ground(&self) -> Option<usize> {
+        self.seen.windows(3).rposition(|rows| rows.iter().all(|seen| matches!(seen, Seen::Ground(_)))).map(|row| row + 2)
+    }
+
     /// Writes the open ground's costs, tells `hide` of the rows in each obstacle's shadow, and returns the contacts.
     #[inline(always)]
     pub fn read(&self, ground: &mut [i8], mut hide: impl FnMut(Range<usize>)) -> Vec<Contact> {
@@ -180,6 +112,14 @@ impl<'a> Column<'a> {
                 }
                 Seen::Thing(_) => {
                     let end = run_end(|seen| matches!(seen, Seen::Thing(_)));
+                    let lying_end = self.lying_end(row..end);
+                    if lying_end > row {
+                        ground[row.max(self.first_far_row).min(lying_end)..lying_end].fill(LYING);
+                        (open_rows, row) = (open_rows + lying_end - row, lying_end);
+                        if row == end {
+                            continue;
+                        }
+                    }
                     let costs = self.seen[row..end]
                         .iter()
                         .take(2 * OUTLINE_ROWS)
@@ -187,12 +127,12 @@ impl<'a> Column<'a> {
                     let cost = costs.max().unwrap_or(0);
                     if !self.stands_up(row..end) {
                         ground[row.max(self.first_far_row).min(end)..end].fill(STREAK);
-                    } else if open_rows >= 2 && (cost > 0 || self.is_recognised(row - 1)) {
+                    } else if open_rows >= 2 && (cost > 0 || self.pixels.is_recognised_as_ground(self.indices[row - 1])) {
                         let foot = self.outline(row..end);
                         let distance_m = fan.distance_m(foot);
                         contacts.push(Contact {
                             distance_m,
-                            cost: cost.max(LEAST_STANDING),
+                            cost: if fan.nearness.get(end).is_some_and(|&top| top > 0.0) { LOW } else { cost.max(LEAST_STANDING) },
                             hides_to_m: fan.distance_m(end),
                         });
                         hide(foot..shadow_end(end, distance_m));
@@ -209,9 +149,28 @@ impl<'a> Column<'a> {
         contacts
     }
 
-    /// A method that knows nothing of the ground either says nothing by not knowing what stands on it.
-    fn is_recognised(&self, row: usize) -> bool {
-        self.pixels.levels[0].pixels().get(self.indices[row]).is_some_and(|&level| level >= RECOGNISED)
+    /// Where the lowest rows of a thing stop looking as if they lay flat, by a cumulative sum test.
+    ///
+    /// Far ground is so foreshortened that its texture runs in level streaks, whatever its colour. That
+    /// tells a shadow or a patch of dirt from what stands up.
+    fn lying_end(&self, rows: Range<usize>) -> usize {
+        /// Lying ground's gradient up is more than this many times that across. Foliage's is about the same.
+        const STREAKED: f32 = 1.35;
+        /// Keeps noise on a blank thing, and one strong edge, from counting for much.
+        const NOISE: f32 = 20.0;
+        const MOST_FOR_A_ROW: f32 = 0.3;
+        /// The sum that shows lying ground, and the fall that ends the search.
+        const ENOUGH: f32 = 1.0;
+        const FALL: f32 = 2.5;
+        let (mut sum, mut best) = (0.0, (ENOUGH, rows.start));
+        for row in rows.clone() {
+            let Some([up, across]) = self.pixels.gradients(self.indices[row]).filter(|_| sum >= best.0 - FALL) else { break };
+            sum += ((up - STREAKED * across) / (up + across + NOISE)).clamp(-1.0, MOST_FOR_A_ROW);
+            best = if sum > best.0 { (sum, row + 1) } else { best };
+        }
+        // Streaks that go on well above the horizon are planks or bricks.
+        let is_below_horizon = self.fan.nearness.get(best.1).is_some_and(|top| top * self.fan.scale_px_m > -6.0);
+        if is_below_horizon { best.1 } else { rows.start }
     }
 
     fn stands_up(&self, rows: Range<usize>) -> bool {

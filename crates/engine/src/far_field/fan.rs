@@ -12,7 +12,7 @@ const MOST_FOCAL_PX: f32 = 600.0;
 /// Close by, a pixel is so little ground that samples are this far apart instead.
 const NEAR_STEP_M: f32 = 0.125;
 /// Rows go on this far above the horizon, to show how tall a far thing is.
-const ROWS_ABOVE: usize = 14;
+const ROWS_ABOVE: usize = 24;
 
 pub struct Fan {
     /// Under the camera, in the site's frame.
@@ -27,13 +27,16 @@ pub struct Fan {
     pub height_m: f32,
     /// From here on, a row is a pixel.
     pub first_fine_row: usize,
+    /// The far ground's bend: what is added to nearness at the horizon, and the distance from which it grows.
+    bend: f32,
+    bend_from_m: f32,
     /// In the camera's frame: the ground beneath it, and each column's direction along the ground.
     foot: Vector3<f32>,
     directions: Vec<Vector3<f32>>,
 }
 
 impl Fan {
-    pub fn new(Projection { lens, site, ground, .. }: &Projection) -> Self {
+    pub fn new(Projection { lens, site, ground, near_range_m, .. }: &Projection) -> Self {
         let centre_m = site.camera_m.xy();
         // Ground that falls away may pass above the camera when it is drawn back to it.
         let height_m =
@@ -67,7 +70,30 @@ impl Fan {
             .map(|n| (behind + n) % BEARINGS)
             .collect();
         let directions = bearings.iter().map(|&bearing| direction(bearing)).collect();
-        Self { centre_m, bearings, nearness, scale_px_m, height_m, first_fine_row, foot, directions }
+        Self { centre_m, bearings, nearness, scale_px_m, height_m, first_fine_row, bend: 0.0, bend_from_m: near_range_m.max(first_fine_row as f32 * NEAR_STEP_M), foot, directions }
+    }
+
+    /// Bends the far ground toward where it is seen to end. `tops` are the highest rows of ground on some bearings.
+    pub fn bend_to(&mut self, mut tops: Vec<usize>) {
+        /// The most open bearings are taken to show ground for this far.
+        const OPEN_M: f32 = 100.0;
+        /// Ground above the horizon must have risen. Ground that ends below it may have fallen away, or
+        /// be walled in, so only this share of the bend is believed, and only this much.
+        const FALLEN_SHARE: f32 = 0.4;
+        const MOST_FALLEN: f32 = 0.005;
+        tops.sort_unstable();
+        let Some(&top) = tops.get(tops.len() * 85 / 100) else { return };
+        let bend = OPEN_M.recip() - self.nearness[top];
+        self.bend = bend.max(farfield_check::knob("VEX", FALLEN_SHARE) * bend).max(-farfield_check::knob("VMAX", MOST_FALLEN)).max(-0.5 / self.bend_from_m);
+    }
+
+    /// About how many columns a width covers.
+    pub fn columns_across(width_m: f32, distance_m: f32) -> usize {
+        (width_m / distance_m * BEARINGS as f32 / 4.2) as usize
+    }
+
+    pub fn row_at(&self, distance_m: f32) -> usize {
+        (self.row(distance_m) as usize).min(self.nearness.len() - 1)
     }
 
     /// Toward a sample, in the camera's frame. Times the row's distance, it is the point on the ground.
@@ -81,7 +107,9 @@ impl Fan {
         match row <= self.first_fine_row {
             true => row as f32 * NEAR_STEP_M,
             false => {
-                (self.nearness[row.min(self.nearness.len() - 1)] + 0.5 / self.scale_px_m).max(1e-4).recip()
+                let on_plane = self.nearness[row.min(self.nearness.len() - 1)] + 0.5 / self.scale_px_m;
+                let bent = (on_plane + self.bend) / (1.0 + self.bend * self.bend_from_m);
+                if on_plane * self.bend_from_m < 1.0 { bent } else { on_plane }.max(1e-4).recip()
             }
         }
     }
@@ -90,7 +118,9 @@ impl Fan {
     #[inline(always)]
     pub fn row(&self, distance_m: f32) -> f32 {
         let horizon = (self.nearness.len() - ROWS_ABOVE) as f32;
-        let (coarse, fine) = (distance_m * (1.0 / NEAR_STEP_M), horizon - self.scale_px_m / distance_m);
+        let (nearness, from_m) = (distance_m.recip(), self.bend_from_m);
+        let on_plane = nearness - if distance_m > from_m { self.bend * (1.0 - from_m * nearness) } else { 0.0 };
+        let (coarse, fine) = (distance_m * (1.0 / NEAR_STEP_M), horizon - self.scale_px_m * on_plane);
         if coarse < self.first_fine_row as f32 {
             coarse
         } else if fine > self.first_fine_row as f32 {

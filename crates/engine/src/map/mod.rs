@@ -81,7 +81,7 @@ impl Map {
     }
 
     fn fuse(&mut self, fixed_from_site: &Isometry2<f64>, evidence: &Evidence, has_moved: bool) {
-        let predicted = evidence.predicted.as_ref().map(|far| far.spread_costs(CELL_M as f32));
+        let predicted = evidence.predicted.as_ref().map(|far| far.doubted_costs(CELL_M as f32));
         let (relief, frame) = (evidence.measured, self.frames);
         let mut marks = BTreeMap::<_, Vec<_>>::new();
         for mark in relief.iter().flat_map(|relief| &relief.marks) {

@@ -4,7 +4,7 @@ use farfield_geometry::polar::whole;
 use farfield_geometry::{Relief, cost};
 use nalgebra::Vector2;
 
-use crate::far_field::{FarCosts, UNSEEN};
+use crate::far_field::{BEFORE, BEHIND, FarCosts, UNSEEN};
 
 pub const SIDE: usize = 32;
 const CELLS: usize = SIDE * SIDE;
@@ -16,6 +16,17 @@ const MOST_SIGHTINGS: u8 = 2;
 const GLIMPSE_FRAMES: u64 = 30;
 /// A prediction from this close has the greatest weight.
 const CLOSE_M: f32 = 6.0;
+/// The weight of what is held, against a view that is as close. An outline appears at once and goes slowly,
+/// since a planner dithers between two ways if either flickers.
+const RISING_INERTIA: f32 = 0.15;
+const FALLING_INERTIA: f32 = 0.8;
+/// A view with less of the weight than this is too far to cast doubt on anything.
+const LEAST_SHARE: f32 = 0.35;
+/// The share of its cost that a cell behind an outline loses to a much closer view.
+const ERODED_SHARE: f32 = 0.35;
+/// Just short of doubtful. A few metres of it still turn a planner away.
+const DETERRING: f32 = 48.0;
+const FORGOTTEN: f32 = 43.0;
 
 /// What one frame shows of a tile.
 pub struct View {
@@ -116,12 +127,11 @@ impl Tile {
 
     #[inline(always)]
     fn measure(&mut self, view: &View, has_moved: bool) {
-        let most = farfield_check::knob("SIGHT", MOST_SIGHTINGS as f32) as u8;
         for n in 0..CELLS {
             let (ground, mark, sightings) = (view.ground[n], view.marks[n], self.sightings[n]);
             let (is_marked, is_ground) = (mark >= 0, (ground >= 0) & (mark < 0));
             let sightings = if is_marked {
-                (sightings + u8::from(has_moved)).max(1).min(most)
+                (sightings + u8::from(has_moved)).clamp(1, MOST_SIGHTINGS)
             } else {
                 sightings.saturating_sub(u8::from(is_ground))
             };
@@ -135,35 +145,37 @@ impl Tile {
         }
     }
 
-    /// A running mean in which closer views count for more, as range is less uncertain in them.
+    /// A running mean in which closer views count for far more, as their ranges are less in doubt.
     #[inline(always)]
     fn predict(&mut self, view: &View) {
-        use farfield_check::knob;
-        let (up, down, fade) = (knob("UP", 0.25), knob("DOWN", 1.0), knob("FADE", 0.97));
+        let (erode, down) = (farfield_check::knob("ERODE", ERODED_SHARE), farfield_check::knob("DOWN", FALLING_INERTIA));
         for n in 0..CELLS {
-            let (seen, held) = (view.predicted[n], self.predicted[n]);
+            let (seen, held) = (view.predicted[n], f32::from(self.predicted[n]));
             let (close, was_close) = (view.closeness[n], f32::from(self.closeness[n]));
-            let inertia = if seen > held { up } else { down };
+            let inertia = if f32::from(seen) > held { RISING_INERTIA } else { down };
             let weight = |closeness: f32| (closeness * closeness) * (closeness * closeness);
             let share = weight(close) / (weight(close) + inertia * weight(was_close));
-            let blended = whole(f32::from(held) + share * f32::from(seen - held) + 1.5) as i8 - 1;
-            // Ground that range should now have measured, and has not, is no longer taken on trust.
-            let is_doubted = (seen == UNSEEN) & (held < cost::DOUBTFUL);
-            self.predicted[n] = if seen >= 0 {
-                blended
-            } else if is_doubted {
-                cost::UNKNOWN
+
+            // An outline that is now seen elsewhere leaves a trail that fades: before it to a cost that
+            // still deters, and behind it to the unknown. Ground that may be under it is forgotten.
+            let counts = share > LEAST_SHARE;
+            let (is_before, is_behind) = (counts & (seen == BEFORE), counts & (seen == BEHIND));
+            let faded = held - 2.0 * share * (held - FORGOTTEN);
+            let before = if faded > DETERRING { faded } else if held > DETERRING { DETERRING } else { held };
+            let behind = held * (1.0 - erode * share);
+            let cost = if seen >= 0 {
+                held + share * (f32::from(seen) - held)
+            } else if is_before {
+                before
+            } else if is_behind {
+                behind
             } else {
                 held
             };
-            let closest = if close > fade * was_close { close } else { fade * was_close };
-            self.closeness[n] = if seen >= 0 {
-                whole(closest) as u8
-            } else if is_doubted {
-                0
-            } else {
-                self.closeness[n]
-            };
+            let is_forgotten = (is_before | is_behind) & (cost < FORGOTTEN) | (seen == UNSEEN) & (cost < f32::from(cost::DOUBTFUL));
+            self.predicted[n] = if is_forgotten { cost::UNKNOWN } else { whole(cost + 1.5) as i8 - 1 };
+            let closest = if (seen >= 0) & (close > was_close) { close } else { was_close };
+            self.closeness[n] = if is_forgotten { 0 } else { whole(closest) as u8 };
         }
     }
 
