@@ -26,12 +26,12 @@ pub fn http_get(server: &Server, path: &str, headers: &[&str]) -> (u16, String) 
     curl(server, path, &headers.iter().flat_map(|header| ["--header", header]).collect::<Vec<_>>())
 }
 
-fn run(launch: &Launch, args: &[&str]) -> Result<String, String> {
+pub fn run(launch: &Launch, args: &[&str]) -> Result<String, String> {
     stdout_of(farfield().args(args).arg("--data-dir").arg(&launch.data_dir))
         .map(|printed| printed.trim().into())
 }
 
-fn holding(server: &Server, token: &str) -> Client {
+pub fn holding(server: &Server, token: &str) -> Client {
     Client::new(Options { token: Some(token.into()), ..server.options() }).unwrap()
 }
 

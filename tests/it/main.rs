@@ -13,6 +13,7 @@ mod encodings;
 mod fleet;
 mod golden;
 mod lifecycle;
+mod maps;
 mod memory;
 mod names;
 mod operations;

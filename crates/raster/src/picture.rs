@@ -70,7 +70,7 @@ pub fn cost_grid(cells: &[i8], forward: usize) -> Raster<'static, Rgb> {
     Raster::from_fn(across, forward, |x, y| match cells[(across - 1 - x) * forward + forward - 1 - y] {
         ..0 => [6, 7, 9],
         100.. => RED,
-        cost => mix([36, 150, 80], amber, (cost as u32 * 255 / 99) as u8),
+        cost => mix([36, 150, 80], amber, (cost as u32 * 255 / 98) as u8),
     })
 }
 

@@ -112,33 +112,22 @@ impl<'a> Column<'a> {
                 }
                 Seen::Thing(_) => {
                     let end = run_end(|seen| matches!(seen, Seen::Thing(_)));
-                    let lying_end = self.lying_end(row..end);
-                    if lying_end > row {
-                        ground[row.max(self.first_far_row).min(lying_end)..lying_end].fill(LYING);
-                        (open_rows, row) = (open_rows + lying_end - row, lying_end);
-                        if row == end {
-                            continue;
-                        }
-                    }
-                    let costs = self.seen[row..end]
-                        .iter()
-                        .take(2 * OUTLINE_ROWS)
-                        .map(|seen| if let Seen::Thing(cost) = seen { *cost } else { 0 });
-                    let cost = costs.max().unwrap_or(0);
-                    if !self.stands_up(row..end) {
-                        ground[row.max(self.first_far_row).min(end)..end].fill(STREAK);
-                    } else if open_rows >= 2 && (cost > 0 || self.pixels.is_recognised_as_ground(self.indices[row - 1])) {
-                        let foot = self.outline(row..end);
+                    // A method that knows nothing of the ground either says nothing by not knowing what is on it.
+                    let is_judged = self.seen[row..end].iter().any(|seen| *seen != Seen::Thing(0))
+                        || row > 0 && self.pixels.is_recognised_as_ground(self.indices[row - 1]);
+                    let foot = if is_judged { self.lying_end(row..end) } else { row };
+                    ground[row.max(self.first_far_row).min(foot)..foot].fill(LYING);
+                    open_rows += foot - row;
+                    if is_judged && !self.stands_up(foot..end) {
+                        ground[foot.max(self.first_far_row).min(end)..end].fill(STREAK);
+                    } else if is_judged && open_rows >= 2 && !self.is_sky(foot..end) {
+                        let (cost, foot) = (self.standing_cost(foot..end), self.outline(foot..end));
                         let distance_m = fan.distance_m(foot);
-                        contacts.push(Contact {
-                            distance_m,
-                            cost: if fan.nearness.get(end).is_some_and(|&top| top > 0.0) { LOW } else { cost.max(LEAST_STANDING) },
-                            hides_to_m: fan.distance_m(end),
-                        });
+                        contacts.push(Contact { distance_m, cost, hides_to_m: fan.distance_m(end) });
                         hide(foot..shadow_end(end, distance_m));
                         open_rows = 0;
                     } else {
-                        hide(row..end);
+                        hide(foot..end);
                         open_rows = 0;
                     }
                     row = end - 1;
@@ -171,6 +160,28 @@ impl<'a> Column<'a> {
         // Streaks that go on well above the horizon are planks or bricks.
         let is_below_horizon = self.fan.nearness.get(best.1).is_some_and(|top| top * self.fan.scale_px_m > -6.0);
         if is_below_horizon { best.1 } else { rows.start }
+    }
+
+    fn standing_cost(&self, rows: Range<usize>) -> i8 {
+        if self.fan.nearness.get(rows.end).is_some_and(|&top| top > 0.0) {
+            return LOW;
+        }
+        let lowest = self.seen[rows].iter().take(2 * OUTLINE_ROWS);
+        lowest.map(|seen| if let Seen::Thing(cost) = seen { *cost } else { 0 }).fold(LEAST_STANDING, i8::max)
+    }
+
+    /// Whether the ground ends at a bare crest: all above it is smooth, bright, and no redder than it is blue.
+    fn is_sky(&self, rows: Range<usize>) -> bool {
+        /// Nearly twice what a camera's noise gives.
+        const SMOOTH: f32 = 70.0;
+        let looks_like_sky = |row: usize| {
+            let pixel = self.indices[row];
+            let colour = self.pixels.image.and_then(|image| image.get(pixel));
+            colour.is_some_and(|&[red, _, blue]| blue >= 140 && blue >= red)
+                && self.pixels.gradients(pixel).is_some_and(|[up, across]| up + across < SMOOTH)
+        };
+        let mut above = rows.clone().skip(OUTLINE_ROWS - 1).step_by(2).take(3);
+        rows.end == self.seen.len() && rows.len() >= OUTLINE_ROWS && above.all(looks_like_sky)
     }
 
     fn stands_up(&self, rows: Range<usize>) -> bool {

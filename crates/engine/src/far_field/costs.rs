@@ -9,9 +9,9 @@ use super::{BEFORE, BEHIND, FarField};
 
 /// An outline's band reaches a neighbouring contact point that is within this many times its distance.
 const JOINED: f32 = 1.22;
-/// The doubt in one over a contact's distance: the tilt of 0.7 degrees that unseen ground may have, for a
-/// camera this high. At 30 m, the thing may be 7 m nearer.
-const DOUBT_PER_M: f32 = 0.0105;
+/// The doubt in one over a contact's distance: the tilt of a degree that unseen ground may have, for a
+/// camera this high. At 30 m, the thing may be 9 m nearer.
+const DOUBT_PER_M: f32 = 0.014;
 const DOUBT_HEIGHT_M: f32 = 1.2;
 /// A thing that is put too far away is seldom at more than this many times its distance.
 const MOST_BEHIND: f32 = 3.0;

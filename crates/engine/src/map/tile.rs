@@ -20,6 +20,10 @@ const CLOSE_M: f32 = 6.0;
 /// since a planner dithers between two ways if either flickers.
 const RISING_INERTIA: f32 = 0.15;
 const FALLING_INERTIA: f32 = 0.8;
+/// Each new view from about as far adds to a cell's closeness, up to a limit. So the map settles while a
+/// robot turns on the spot, and its planner can make up its mind.
+const GROWTH: f32 = 1.07;
+const MOST_GROWN: f32 = 1.4;
 /// A view with less of the weight than this is too far to cast doubt on anything.
 const LEAST_SHARE: f32 = 0.35;
 /// The share of its cost that a cell behind an outline loses to a much closer view.
@@ -121,7 +125,7 @@ impl Tile {
             self.measure(view, has_moved);
         }
         if view.is_predicted {
-            self.predict(view);
+            self.predict(view, has_moved);
         }
     }
 
@@ -147,7 +151,8 @@ impl Tile {
 
     /// A running mean in which closer views count for far more, as their ranges are less in doubt.
     #[inline(always)]
-    fn predict(&mut self, view: &View) {
+    fn predict(&mut self, view: &View, has_moved: bool) {
+        let (growth, cap) = (if has_moved { farfield_check::knob("GROW", GROWTH) } else { 1.0 }, farfield_check::knob("CAP", MOST_GROWN));
         let (erode, down) = (farfield_check::knob("ERODE", ERODED_SHARE), farfield_check::knob("DOWN", FALLING_INERTIA));
         for n in 0..CELLS {
             let (seen, held) = (view.predicted[n], f32::from(self.predicted[n]));
@@ -161,7 +166,7 @@ impl Tile {
             let counts = share > LEAST_SHARE;
             let (is_before, is_behind) = (counts & (seen == BEFORE), counts & (seen == BEHIND));
             let faded = held - 2.0 * share * (held - FORGOTTEN);
-            let before = if faded > DETERRING { faded } else if held > DETERRING { DETERRING } else { held };
+            let before = lesser(held, greater(faded, DETERRING));
             let behind = held * (1.0 - erode * share);
             let cost = if seen >= 0 {
                 held + share * (f32::from(seen) - held)
@@ -174,7 +179,8 @@ impl Tile {
             };
             let is_forgotten = (is_before | is_behind) & (cost < FORGOTTEN) | (seen == UNSEEN) & (cost < f32::from(cost::DOUBTFUL));
             self.predicted[n] = if is_forgotten { cost::UNKNOWN } else { whole(cost + 1.5) as i8 - 1 };
-            let closest = if (seen >= 0) & (close > was_close) { close } else { was_close };
+            let grown = lesser(lesser(growth * was_close + 0.5, cap * close), 255.0);
+            let closest = if seen == cost::UNKNOWN { was_close } else { greater(was_close, greater(grown, if seen >= 0 { close } else { 0.0 })) };
             self.closeness[n] = if is_forgotten { 0 } else { whole(closest) as u8 };
         }
     }
@@ -206,4 +212,15 @@ impl Tile {
             if measured >= 0 { measured } else { predicted[n] }
         })
     }
+}
+
+// Unlike `min` and `max`, these need not handle NaN, and are one instruction.
+#[inline(always)]
+fn lesser(a: f32, b: f32) -> f32 {
+    if a < b { a } else { b }
+}
+
+#[inline(always)]
+fn greater(a: f32, b: f32) -> f32 {
+    if a > b { a } else { b }
 }

@@ -5,6 +5,7 @@ mod clouds;
 mod grid;
 mod hills;
 mod labels;
+mod map;
 mod odd_values;
 
 use farfield_engine::Observation;
