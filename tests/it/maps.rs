@@ -11,13 +11,21 @@ use crate::{assert_refused, streams};
 
 /// From a camera that looks this way, with a bale six metres ahead of the robot and one behind it.
 fn request(yaw_deg: f32) -> ClassifyRequest {
-    let (world, rig) =
-        (World::open(1).with(Thing::bale(6.0, 1.0)).with(Thing::bale(-6.0, 1.0)), Rig { yaw_deg, ..Rig::new(320, 240) });
+    let (world, rig) = (
+        World::open(1).with(Thing::bale(6.0, 1.0)).with(Thing::bale(-6.0, 1.0)),
+        Rig { yaw_deg, ..Rig::new(320, 240) },
+    );
     let mut shot = world.shoot_left(&rig);
     shot.camera.mounting = Some(rig.mounting());
     let pose = Some(Pose { qw: 1.0, ..Pose::default() });
-    let frame = Frame { pose, frame_name: yaw_deg.to_string(), camera: Some(camera(&shot)), ..depth_frame(&shot) };
-    ClassifyRequest { frame: Some(frame), robot: "husky".into(), map: Some(MapSpec::default()), ..Default::default() }
+    let frame =
+        Frame { pose, frame_name: yaw_deg.to_string(), camera: Some(camera(&shot)), ..depth_frame(&shot) };
+    ClassifyRequest {
+        frame: Some(frame),
+        robot: "husky".into(),
+        map: Some(MapSpec::default()),
+        ..Default::default()
+    }
 }
 
 fn of(robot: &str) -> GetMapRequest {
@@ -35,7 +43,8 @@ async fn two_cameras_feed_one_map_which_a_reset_or_a_restart_starts_afresh() {
     let mut server = Server::start();
     let client = server.client();
     assert_refused(client.get_map(of("husky")).await, Code::NotFound, &["husky", "pose"]);
-    let (front, back) = (client.classify(request(0.0)).await.unwrap(), client.classify(request(180.0)).await.unwrap());
+    let (front, back) =
+        (client.classify(request(0.0)).await.unwrap(), client.classify(request(180.0)).await.unwrap());
     assert!(front.map_started.contains("first frame") && back.map_started.is_empty());
     assert_eq!([front.map, back.map.clone()].map(|map| lethal(&map.unwrap())), [[false, true], [true; 2]]);
     assert!(client.get_map(of("husky")).await.unwrap().map == back.map);
@@ -67,8 +76,14 @@ async fn a_bad_pose_is_refused_by_field_name_and_leaves_no_map() {
         (changed(|frame| frame.pose = None), "frame.pose"),
         (changed(|frame| frame.camera.as_mut().unwrap().mounting = None), "frame.camera.mounting"),
         (ClassifyRequest { robot: String::new(), ..good.clone() }, "robot"),
-        (ClassifyRequest { map: Some(MapSpec { resolution_m: 0.01, size_m: 0.0 }), ..good.clone() }, "map.resolution_m"),
-        (ClassifyRequest { map: Some(MapSpec { resolution_m: 0.0, size_m: 1e4 }), ..good.clone() }, "map.size_m"),
+        (
+            ClassifyRequest { map: Some(MapSpec { resolution_m: 0.01, size_m: 0.0 }), ..good.clone() },
+            "map.resolution_m",
+        ),
+        (
+            ClassifyRequest { map: Some(MapSpec { resolution_m: 0.0, size_m: 1e4 }), ..good.clone() },
+            "map.size_m",
+        ),
     ] {
         assert_refused(client.classify(request).await, Code::InvalidArgument, &[field]);
     }
@@ -78,8 +93,13 @@ async fn a_bad_pose_is_refused_by_field_name_and_leaves_no_map() {
 #[tokio::test]
 async fn a_map_is_seen_only_with_the_right_to_its_memory_and_reset_only_by_its_robot_or_an_admin() {
     let launch = Launch::default();
-    let tokens = [["husky", "--read", "default"], ["guest", "--read", "default"], ["stranger", "--admin", "yard"], ["desk", "--admin", "default"]]
-        .map(|[robot, right, memory]| run(&launch, &["secure", "--robot", robot, right, memory]).unwrap());
+    let tokens = [
+        ["husky", "--read", "default"],
+        ["guest", "--read", "default"],
+        ["stranger", "--admin", "yard"],
+        ["desk", "--admin", "default"],
+    ]
+    .map(|[robot, right, memory]| run(&launch, &["secure", "--robot", robot, right, memory]).unwrap());
     let server = launch.start();
     let [husky, guest, stranger, desk] = tokens.map(|token| holding(&server, &token));
     let reset = || ResetMapRequest { robot: "husky".into(), ..Default::default() };

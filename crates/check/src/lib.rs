@@ -42,14 +42,3 @@ pub fn within<T: PartialOrd + Display>(
         )),
     }
 }
-
-// KNOB
-pub fn knob(name: &str, default: f32) -> f32 {
-    static ALL: std::sync::LazyLock<std::collections::HashMap<String, f32>> =
-        std::sync::LazyLock::new(|| {
-            std::env::vars()
-                .filter_map(|(name, value)| Some((name.strip_prefix("K_")?.to_owned(), value.parse().ok()?)))
-                .collect()
-        });
-    ALL.get(name).copied().unwrap_or(default)
-}

@@ -77,6 +77,10 @@ impl Sorted<'_> {
                     ),
                     (_, None) => continue,
                 };
+                // Close by, many readings fall in one ring.
+                if rings[0] == rings[1] {
+                    continue;
+                }
                 let cost = self.roughness(sample, kind);
                 for votes in along(&mut votes, bearing, rings).filter(|votes| votes.seen < u16::MAX) {
                     (votes.seen, votes.cost) = (votes.seen + 1, votes.cost + cost);

@@ -5,6 +5,7 @@ use nalgebra::Vector3;
 use serde::{Deserialize, Serialize};
 
 use crate::Camera;
+use crate::polar::whole;
 
 /// As OpenCV and ROS's `CameraInfo` name them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
@@ -163,6 +164,36 @@ impl Lens {
         let [x, y] = self.project(point)?.map(|at| at + 0.5);
         let inside = x >= 0.0 && x < self.size.0 as f32 && y >= 0.0 && y < self.size.1 as f32;
         inside.then(|| y as u32 as usize * self.size.0 + x as u32 as usize)
+    }
+
+    /// In place of a pixel that is out of view.
+    pub const OUTSIDE: u32 = u32::MAX;
+
+    /// The pixel of `start + step * along` for each of `alongs`.
+    #[inline(always)]
+    pub fn pixels_along(
+        &self,
+        start: &Vector3<f32>,
+        step: &Vector3<f32>,
+        alongs: &[f32],
+        pixels: &mut [u32],
+    ) {
+        let ([width, height], [focal_x, focal_y], [centre_x, centre_y]) =
+            ([self.size.0 as f32, self.size.1 as f32], self.focal_px, self.centre_px);
+        if !self.is_pinhole() {
+            let pixel = |along: f32| {
+                self.pixel_of(&(start + step * along)).map_or(Self::OUTSIDE, |pixel| pixel as u32)
+            };
+            return pixels.iter_mut().zip(alongs).for_each(|(out, &along)| *out = pixel(along));
+        }
+        for (pixel, &along) in pixels.iter_mut().zip(alongs) {
+            let z = start.z + step.z * along;
+            let x = (start.x + step.x * along) / z * focal_x + centre_x + 0.5;
+            let y = (start.y + step.y * along) / z * focal_y + centre_y + 0.5;
+            let inside = (z > 0.0) & (x >= 0.0) & (x < width - 0.01) & (y >= 0.0) & (y < height - 0.01);
+            let index = whole(y).wrapping_mul(self.size.0 as u32).wrapping_add(whole(x));
+            *pixel = if inside { index } else { Self::OUTSIDE };
+        }
     }
 }
 

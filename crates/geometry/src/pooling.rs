@@ -10,7 +10,9 @@ use crate::depth::Depth;
 use crate::scan::{Scan, Sensor};
 
 /// The most columns and rows of a scan. Rows are the more precious, as distance crowds them together.
-const MOST_SAMPLES: [usize; 2] = [320, 240];
+const MOST_SAMPLES: [usize; 2] = [160, 240];
+/// For a matcher's or a LiDAR's image, whose specks are told by counting readings.
+const MOST_MATCHES: [usize; 2] = [320, 240];
 /// Readings within this share of each other are on one surface. Noise is less, even at the near range.
 const SAME_SURFACE: f32 = 0.06;
 /// A pixel takes its block's kind if its own depth is within this share of the block's.
@@ -30,7 +32,8 @@ impl Pooling {
         let density = if depth.is_matched { 1.0 } else { dispatch!(cpu.level, _ => density(depth)) };
         let is_sparse = density < SPARSE;
         let (across, down) = (quarter_turns % 2, 1 - quarter_turns % 2);
-        let mut block_px = [width.div_ceil(MOST_SAMPLES[across]), height.div_ceil(MOST_SAMPLES[down])];
+        let most = if depth.is_matched || is_sparse { MOST_MATCHES } else { MOST_SAMPLES };
+        let mut block_px = [width.div_ceil(most[across]), height.div_ceil(most[down])];
         if is_sparse {
             // Wide enough that a column has a reading every few rows.
             block_px[across] = (block_px[across] * (0.5 / density.sqrt()).ceil().min(16.0) as usize).max(2);
@@ -112,6 +115,9 @@ impl Pooling {
 fn repeat<T: Copy>(values: &[T], times: usize, out: &mut [T]) {
     match times {
         1 => out.copy_from_slice(values),
+        4 if out.len().is_multiple_of(4) => {
+            out.as_chunks_mut().0.iter_mut().zip(values).for_each(|(out, &value)| *out = [value; 4])
+        }
         _ => {
             // Each pass has one stride, which is quicker than filling many short runs.
             for first in 0..times.min(out.len()) {
@@ -162,6 +168,7 @@ fn pool(
     read((first * down).wrapping_sub(1), &mut here);
     read(first * down, &mut below);
     let (mut nearest_m, unmasked) = (vec![0.0; width.next_multiple_of(across)], vec![0; width]);
+    let mut least_m = nearest_m.clone();
     for (block, out) in (first..).zip(out.chunks_exact_mut(width.div_ceil(across))) {
         nearest_m.fill(f32::INFINITY);
         for y in block * down..height.min((block + 1) * down) {
@@ -180,15 +187,24 @@ fn pool(
                 let flies = (to_left * to_right < 0.0) & (left[x] * right[x] > 0.0);
                 let has_column = ((z - up[x]).abs() < close) | ((z - under[x]).abs() < close);
                 let counts = (has_flank | (has_column & !flies) | !drop_strays) & (z > 0.0) & (mask[x] == 0);
-                nearest_m[x] = if counts & (z < nearest_m[x]) { z } else { nearest_m[x] };
+                nearest_m[x] = least(nearest_m[x], if counts { z } else { f32::INFINITY });
             }
         }
-        out.fill(f32::INFINITY);
-        for offset in 0..across {
-            for (out, block) in out.iter_mut().zip(nearest_m.chunks_exact(across)) {
-                *out = if block[offset] < *out { block[offset] } else { *out };
+        // The least at every offset wastes most of them, but it vectorises.
+        least_m.copy_from_slice(&nearest_m);
+        for offset in 1..across {
+            for (least_m, &other_m) in least_m.iter_mut().zip(&nearest_m[offset..]) {
+                *least_m = least(*least_m, other_m);
             }
         }
-        out.iter_mut().for_each(|out| *out = if *out < f32::INFINITY { *out } else { 0.0 });
+        for (out, block) in out.iter_mut().zip(least_m.chunks_exact(across)) {
+            *out = if block[0] < f32::INFINITY { block[0] } else { 0.0 };
+        }
     }
+}
+
+/// Of two positive values. Compared as floats, it would compile to a masked store, which is slow on AMD.
+#[inline(always)]
+fn least(a: f32, b: f32) -> f32 {
+    f32::from_bits(a.to_bits().min(b.to_bits()))
 }

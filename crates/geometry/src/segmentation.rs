@@ -175,7 +175,8 @@ fn beyond(
         }
     }
     // A slight slope is most often a swell that soon levels off, while a steep one is a hillside that goes on.
-    let levelling = if site.has_gravity { (0.7 * outer.slope).cap_magnitude(0.025) } else { Vector2::zeros() };
+    let levelling =
+        if site.has_gravity { (0.7 * outer.slope).cap_magnitude(0.025) } else { Vector2::zeros() };
     let pivot_m = centre_m + site.rotation.column(2).xy() * near_range_m;
     let slope = outer.slope - levelling;
     (Incline { slope, z_m: outer.z_at(pivot_m) - slope.dot(&pivot_m) }, sum / count)

@@ -2,13 +2,13 @@
 
 use std::ops::Range;
 
-use farfield_geometry::{cost, polar};
+use farfield_geometry::{Lens, cost, polar};
 use nalgebra::Vector3;
 
+use super::UNSEEN;
 use super::fan::{BEARINGS, Fan};
 use super::outline::Contact;
 use super::pixels::{Pixels, Seen};
-use super::UNSEEN;
 
 /// Something this many pixels tall stands up, however close it is.
 const TALL_PX: f32 = 16.0;
@@ -31,7 +31,7 @@ pub struct Column<'a> {
     fan: &'a Fan,
     pixels: &'a Pixels<'a>,
     /// For each row.
-    indices: Vec<usize>,
+    indices: Vec<u32>,
     seen: Vec<Seen>,
     /// The first row whose ground is appearance's to call free.
     first_far_row: usize,
@@ -55,13 +55,13 @@ impl<'a> Column<'a> {
     #[inline(always)]
     pub fn sample(&mut self, column: usize) {
         let (fan, Pixels { near, projection, .. }) = (self.fan, self.pixels);
-        for (row, (index, seen)) in self.indices.iter_mut().zip(&mut self.seen).enumerate() {
-            let pixel = projection.lens.pixel_of(&fan.ray(column, row));
-            (*index, *seen) =
-                pixel.map_or((usize::MAX, Seen::Nothing), |pixel| (pixel, self.pixels.at(pixel)));
+        let (direction, foot) = fan.ray_parts(column);
+        projection.lens.pixels_along(&direction, &foot, &fan.nearness, &mut self.indices);
+        for (seen, &pixel) in self.seen.iter_mut().zip(&self.indices) {
+            *seen = if pixel == Lens::OUTSIDE { Seen::Nothing } else { self.pixels.at(pixel as usize) };
         }
         let is_far = |&row: &usize| {
-            let range = if projection.is_radial { 1.0 } else { fan.ray(column, row).z };
+            let range = if projection.is_radial { 1.0 } else { direction.z + foot.z * fan.nearness[row] };
             // A little overlap, since the measured ground may end just short of where the expected ground would.
             range > 0.93 * projection.near_range_m * fan.nearness[row]
         };
@@ -80,7 +80,10 @@ impl<'a> Column<'a> {
 
     /// The highest row of ground, streaks aside.
     pub fn top_of_ground(&self) -> Option<usize> {
-        self.seen.windows(3).rposition(|rows| rows.iter().all(|seen| matches!(seen, Seen::Ground(_)))).map(|row| row + 2)
+        self.seen
+            .windows(3)
+            .rposition(|rows| rows.iter().all(|seen| matches!(seen, Seen::Ground(_))))
+            .map(|row| row + 2)
     }
 
     /// Writes the open ground's costs, tells `hide` of the rows in each obstacle's shadow, and returns the contacts.
@@ -114,7 +117,7 @@ impl<'a> Column<'a> {
                     let end = run_end(|seen| matches!(seen, Seen::Thing(_)));
                     // A method that knows nothing of the ground either says nothing by not knowing what is on it.
                     let is_judged = self.seen[row..end].iter().any(|seen| *seen != Seen::Thing(0))
-                        || row > 0 && self.pixels.is_recognised_as_ground(self.indices[row - 1]);
+                        || row > 0 && self.pixels.is_recognised_as_ground(self.indices[row - 1] as usize);
                     let foot = if is_judged { self.lying_end(row..end) } else { row };
                     ground[row.max(self.first_far_row).min(foot)..foot].fill(LYING);
                     open_rows += foot - row;
@@ -153,12 +156,17 @@ impl<'a> Column<'a> {
         const FALL: f32 = 2.5;
         let (mut sum, mut best) = (0.0, (ENOUGH, rows.start));
         for row in rows.clone() {
-            let Some([up, across]) = self.pixels.gradients(self.indices[row]).filter(|_| sum >= best.0 - FALL) else { break };
+            let Some([up, across]) =
+                self.pixels.gradients(self.indices[row] as usize).filter(|_| sum >= best.0 - FALL)
+            else {
+                break;
+            };
             sum += ((up - STREAKED * across) / (up + across + NOISE)).clamp(-1.0, MOST_FOR_A_ROW);
             best = if sum > best.0 { (sum, row + 1) } else { best };
         }
         // Streaks that go on well above the horizon are planks or bricks.
-        let is_below_horizon = self.fan.nearness.get(best.1).is_some_and(|top| top * self.fan.scale_px_m > -6.0);
+        let is_below_horizon =
+            self.fan.nearness.get(best.1).is_some_and(|top| top * self.fan.scale_px_m > -6.0);
         if is_below_horizon { best.1 } else { rows.start }
     }
 
@@ -175,7 +183,7 @@ impl<'a> Column<'a> {
         /// Nearly twice what a camera's noise gives.
         const SMOOTH: f32 = 70.0;
         let looks_like_sky = |row: usize| {
-            let pixel = self.indices[row];
+            let pixel = self.indices[row] as usize;
             let colour = self.pixels.image.and_then(|image| image.get(pixel));
             colour.is_some_and(|&[red, _, blue]| blue >= 140 && blue >= red)
                 && self.pixels.gradients(pixel).is_some_and(|[up, across]| up + across < SMOOTH)
@@ -198,11 +206,11 @@ impl<'a> Column<'a> {
         let (Some(image), Some(outside)) = (self.pixels.image, foot.checked_sub(OUTLINE_ROWS + 2)) else {
             return foot;
         };
-        let around = self.indices.get(outside..=inside).filter(|around| !around.contains(&usize::MAX));
+        let around = self.indices.get(outside..=inside).filter(|around| !around.contains(&Lens::OUTSIDE));
         if around.is_none() || foot < self.fan.first_fine_row {
             return foot;
         }
-        let colour = |row: usize| Vector3::from(image[self.indices[row]].map(f32::from));
+        let colour = |row: usize| Vector3::from(image[self.indices[row] as usize].map(f32::from));
         let (thing, ground) =
             ((colour(inside) + colour(inside - 1)) / 2.0, (colour(outside) + colour(outside + 1)) / 2.0);
         let (contrast, middle) = (thing - ground, (thing + ground) / 2.0);

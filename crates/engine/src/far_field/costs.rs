@@ -9,9 +9,11 @@ use super::{BEFORE, BEHIND, FarField};
 
 /// An outline's band reaches a neighbouring contact point that is within this many times its distance.
 const JOINED: f32 = 1.22;
+/// And at least this many times, as a foot is more often put too near than too far.
+const THICKNESS: f32 = 1.03;
 /// The doubt in one over a contact's distance: the tilt of a degree that unseen ground may have, for a
-/// camera this high. At 30 m, the thing may be 9 m nearer.
-const DOUBT_PER_M: f32 = 0.014;
+/// camera this high. At 30 m, the thing may be 8 m nearer.
+const DOUBT_PER_M: f32 = 0.0125;
 const DOUBT_HEIGHT_M: f32 = 1.2;
 /// A thing that is put too far away is seldom at more than this many times its distance.
 const MOST_BEHIND: f32 = 3.0;
@@ -34,13 +36,20 @@ impl FarField {
     /// The same for a map, with the stretch of each ray in which its outline may really lie.
     pub fn doubted_costs(&self, cell_m: f32) -> FarCosts<'_> {
         let (fan, mut costs, [full_m, even_m]) = (&self.fan, self.ground.clone(), FADING_M);
-        let doubt_per_m = farfield_check::knob("FLANK", DOUBT_PER_M) * DOUBT_HEIGHT_M / fan.height_m.max(0.5);
+        let doubt_per_m = DOUBT_PER_M * DOUBT_HEIGHT_M / fan.height_m.max(0.5);
         for (costs, contacts) in costs.chunks_exact_mut(fan.nearness.len()).zip(&self.contacts) {
             for &Contact { distance_m, .. } in contacts {
                 let [nearest, own, furthest] =
-                    [distance_m / (1.0 + doubt_per_m * distance_m), distance_m, MOST_BEHIND * distance_m].map(|at_m| fan.row_at(at_m));
-                costs[nearest.min(own)..own].iter_mut().filter(|held| **held >= 0).for_each(|held| *held = BEFORE);
-                costs[own..furthest.max(own)].iter_mut().filter(|held| **held == cost::UNKNOWN).for_each(|held| *held = BEHIND);
+                    [distance_m / (1.0 + doubt_per_m * distance_m), distance_m, MOST_BEHIND * distance_m]
+                        .map(|at_m| fan.row_at(at_m));
+                costs[nearest.min(own)..own]
+                    .iter_mut()
+                    .filter(|held| **held >= 0)
+                    .for_each(|held| *held = BEFORE);
+                costs[own..furthest.max(own)]
+                    .iter_mut()
+                    .filter(|held| **held == cost::UNKNOWN)
+                    .for_each(|held| *held = BEHIND);
             }
         }
         self.with_bands(costs, cell_m, |contact| {
@@ -54,11 +63,19 @@ impl FarField {
         for (column, own) in contacts.iter().enumerate() {
             for contact @ &Contact { distance_m, .. } in own {
                 let beside_m = around(contacts, column, 1).map(|other| other.distance_m);
-                let far_m = beside_m.filter(|&other_m| other_m < JOINED * distance_m).fold(distance_m + 1.5 * cell_m, f32::max);
+                let far_m = beside_m
+                    .filter(|&other_m| other_m < JOINED * distance_m)
+                    .fold(THICKNESS * distance_m + 1.5 * cell_m, f32::max);
                 let (band, cost) = (fan.row_at(1.001 * distance_m)..fan.row_at(far_m) + 1, cost(contact));
                 let aside = Fan::columns_across(cell_m, distance_m).midpoint(1).min(BEARINGS / 16);
-                for costs in costs.chunks_exact_mut(rows).take(column + aside + 1).skip(column.saturating_sub(aside)) {
-                    costs.get_mut(band.clone()).into_iter().flatten().for_each(|held| *held = cost.max(*held));
+                for costs in
+                    costs.chunks_exact_mut(rows).take(column + aside + 1).skip(column.saturating_sub(aside))
+                {
+                    costs
+                        .get_mut(band.clone())
+                        .into_iter()
+                        .flatten()
+                        .for_each(|held| *held = cost.max(*held));
                 }
             }
         }
@@ -68,13 +85,13 @@ impl FarField {
 
 impl FarCosts<'_> {
     /// Beyond this, a row of pixels is too much ground for a map.
-    pub const REACH_M: f32 = 64.0;
+    pub const REACH_M: f32 = 48.0;
 
     /// Whether a disc in the site's frame may be in view and in reach.
     pub fn may_reach(&self, middle_m: Vector2<f32>, radius_m: f32) -> bool {
         let (Fan { centre_m, bearings, .. }, whole) = (self.fan, BEARINGS as f32);
         let (to_m, first) = (middle_m - centre_m, bearings.first().map_or(0.0, |&first| first as f32));
-        // A bearing is at least a 256th of a radian wide.
+        // A bearing is at least a 128th of a radian wide.
         let margin = (radius_m / to_m.norm()).min(1.0).asin() * whole / 4.0;
         let from_first = (polar::turn(to_m.x, to_m.y) * whole - first + margin).rem_euclid(whole);
         to_m.norm() < radius_m

@@ -5,8 +5,8 @@
 use farfield_geometry::{Projection, polar};
 use nalgebra::{Vector2, Vector3};
 
-/// Bearings in a whole turn: 0.22 degrees apart straight ahead, which is 20 cm at 50 m.
-pub const BEARINGS: usize = 1024;
+/// Bearings in a whole turn: 0.45 degrees apart straight ahead, which is 30 cm at 40 m, and finer than the methods see.
+pub const BEARINGS: usize = 512;
 /// A longer lens is sampled as if it were this one. The methods resolve no more.
 const MOST_FOCAL_PX: f32 = 600.0;
 /// Close by, a pixel is so little ground that samples are this far apart instead.
@@ -70,7 +70,18 @@ impl Fan {
             .map(|n| (behind + n) % BEARINGS)
             .collect();
         let directions = bearings.iter().map(|&bearing| direction(bearing)).collect();
-        Self { centre_m, bearings, nearness, scale_px_m, height_m, first_fine_row, bend: 0.0, bend_from_m: near_range_m.max(first_fine_row as f32 * NEAR_STEP_M), foot, directions }
+        Self {
+            centre_m,
+            bearings,
+            nearness,
+            scale_px_m,
+            height_m,
+            first_fine_row,
+            bend: 0.0,
+            bend_from_m: near_range_m.max(first_fine_row as f32 * NEAR_STEP_M),
+            foot,
+            directions,
+        }
     }
 
     /// Bends the far ground toward where it is seen to end. `tops` are the highest rows of ground on some bearings.
@@ -84,7 +95,7 @@ impl Fan {
         tops.sort_unstable();
         let Some(&top) = tops.get(tops.len() * 85 / 100) else { return };
         let bend = OPEN_M.recip() - self.nearness[top];
-        self.bend = bend.max(farfield_check::knob("VEX", FALLEN_SHARE) * bend).max(-farfield_check::knob("VMAX", MOST_FALLEN)).max(-0.5 / self.bend_from_m);
+        self.bend = bend.max(FALLEN_SHARE * bend).max(-MOST_FALLEN).max(-0.5 / self.bend_from_m);
     }
 
     /// About how many columns a width covers.
@@ -96,10 +107,9 @@ impl Fan {
         (self.row(distance_m) as usize).min(self.nearness.len() - 1)
     }
 
-    /// Toward a sample, in the camera's frame. Times the row's distance, it is the point on the ground.
-    #[inline(always)]
-    pub fn ray(&self, column: usize, row: usize) -> Vector3<f32> {
-        self.directions[column] + self.foot * self.nearness[row]
+    /// In the camera's frame, the ray to a sample is the first plus the second times its row's nearness.
+    pub fn ray_parts(&self, column: usize) -> (Vector3<f32>, Vector3<f32>) {
+        (self.directions[column], self.foot)
     }
 
     /// Of the near edge of a row.
@@ -119,7 +129,8 @@ impl Fan {
     pub fn row(&self, distance_m: f32) -> f32 {
         let horizon = (self.nearness.len() - ROWS_ABOVE) as f32;
         let (nearness, from_m) = (distance_m.recip(), self.bend_from_m);
-        let on_plane = nearness - if distance_m > from_m { self.bend * (1.0 - from_m * nearness) } else { 0.0 };
+        let on_plane =
+            nearness - if distance_m > from_m { self.bend * (1.0 - from_m * nearness) } else { 0.0 };
         let (coarse, fine) = (distance_m * (1.0 / NEAR_STEP_M), horizon - self.scale_px_m * on_plane);
         if coarse < self.first_fine_row as f32 {
             coarse

@@ -17,7 +17,7 @@ use outline::Contact;
 use pixels::Pixels;
 
 /// An obstacle's shadow is widened by this many bearings on each side, as the methods blur its outline.
-const BLUR: usize = 3;
+const BLUR: usize = 1;
 
 // Kinds of unknown, which a map tells apart.
 /// In plain view within the near range, and so range's alone to call free.
@@ -45,7 +45,8 @@ impl FarField {
     ) -> Self {
         let (mut fan, pixels) = (Fan::new(projection), Pixels::new(near, projection, image, confidence, cpu));
         let (rows, columns) = (fan.nearness.len(), fan.bearings.len());
-        let (mut ground, mut shadows, mut contacts) = (vec![cost::UNKNOWN; rows * columns], Vec::new(), Vec::new());
+        let (mut ground, mut shadows, mut contacts) =
+            (vec![cost::UNKNOWN; rows * columns], Vec::new(), Vec::new());
         dispatch!(cpu.level, _ => {
             let (mut column, mut tops) = (Column::new(&fan, &pixels), Vec::new());
             for n in (0..columns).step_by(8) {

@@ -85,11 +85,15 @@ impl<'a> Pixels<'a> {
         // A long lens is read more coarsely, as its finest detail is mostly noise.
         let step = (lens.focal_px[1] / 600.0).round().clamp(1.0, 16.0) as usize;
         let is_on_its_side = site.rotation.m31.abs() > site.rotation.m32.abs();
-        let [up, across] = if is_on_its_side { [step, step * lens.size.0] } else { [step * lens.size.0, step] };
+        let [up, across] =
+            if is_on_its_side { [step, step * lens.size.0] } else { [step * lens.size.0, step] };
         let reach = up + 9 * across;
         let around = self.image?.get(pixel.checked_sub(reach)?..=pixel.checked_add(reach)?)?;
         let level = |at: usize| around[at].iter().map(|&level| i32::from(level)).sum::<i32>();
         let line = || (0..5).map(|n| up + (1 + 4 * n) * across);
-        Some([up, across].map(|way| line().map(|at| (level(at - way) - level(at + way)).abs()).sum::<i32>() as f32))
+        Some(
+            [up, across]
+                .map(|way| line().map(|at| (level(at - way) - level(at + way)).abs()).sum::<i32>() as f32),
+        )
     }
 }

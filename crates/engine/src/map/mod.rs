@@ -12,8 +12,8 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use farfield_geometry::{Footprint, Pose};
 use fearless_simd::dispatch;
 use nalgebra::{Isometry2, Point2, Vector2};
-use odometry::Odometry;
 pub use odometry::Started;
+use odometry::{Motion, Odometry};
 use tile::{SIDE, Tile, View};
 pub use window::MapSpec;
 
@@ -61,12 +61,12 @@ impl Map {
         if started.is_some() {
             (self.tiles, self.odometry) = Default::default();
         }
-        let has_moved = self.odometry.get_or_insert_with(|| Odometry::new(visit)).advance(visit);
+        let motion = self.odometry.get_or_insert_with(|| Odometry::new(visit)).advance(visit);
         self.frames += 1;
 
         let fixed_from_site =
             Isometry2::new([visit.pose.x_m, visit.pose.y_m].into(), visit.pose.heading_rad());
-        self.fuse(&fixed_from_site, evidence, has_moved);
+        self.fuse(&fixed_from_site, evidence, motion);
         self.stand_on(&fixed_from_site, &visit.footprint);
         self.tiles.retain(|&key, tile| {
             tile.forget_glimpses(self.frames);
@@ -80,7 +80,7 @@ impl Map {
         self.odometry.as_ref().map(|odometry| (odometry.pose, odometry.stamp_ns))
     }
 
-    fn fuse(&mut self, fixed_from_site: &Isometry2<f64>, evidence: &Evidence, has_moved: bool) {
+    fn fuse(&mut self, fixed_from_site: &Isometry2<f64>, evidence: &Evidence, motion: Motion) {
         let predicted = evidence.predicted.as_ref().map(|far| far.doubted_costs(CELL_M as f32));
         let (relief, frame) = (evidence.measured, self.frames);
         let mut marks = BTreeMap::<_, Vec<_>>::new();
@@ -111,7 +111,7 @@ impl Map {
             dispatch!(evidence.cpu.level, _ => {
                 view.look(relief, predicted, marks, [first_m, across_m, down_m]);
                 if view.shows_anything() || self.tiles.contains_key(&key) {
-                    self.tiles.entry(key).or_default().fuse(&view, has_moved, frame);
+                    self.tiles.entry(key).or_default().fuse(&view, motion, frame);
                 }
             });
         }

@@ -30,6 +30,14 @@ pub enum Started {
     Jumped { moved_m: f64, turned_deg: f64 },
 }
 
+/// Since the last new view.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Motion {
+    Parked,
+    Turned,
+    Driven,
+}
+
 pub struct Odometry {
     pub pose: Pose,
     pub stamp_ns: i64,
@@ -55,19 +63,18 @@ impl Odometry {
         (!is_possible || has_restarted).then_some(Started::Jumped { moved_m, turned_deg })
     }
 
-    /// Whether the robot now has another view.
-    pub fn advance(&mut self, visit: &Visit) -> bool {
+    pub fn advance(&mut self, visit: &Visit) -> Motion {
         // Over a shorter time, as between two cameras, noise would pass for speed.
         if let Some(seconds) = self.seconds_to(visit).filter(|&seconds| seconds > 0.02) {
             self.speed = (apart(&self.pose, &visit.pose).0 / seconds).max(0.5 * self.speed);
         }
         (self.pose, self.stamp_ns) = (visit.pose, visit.stamp_ns);
         let (moved_m, turned_deg) = apart(&self.viewpoint, &visit.pose);
-        let has_moved = moved_m > MOVED_M || turned_deg > MOVED_DEG;
-        if has_moved {
-            self.viewpoint = visit.pose;
+        if moved_m <= MOVED_M && turned_deg <= MOVED_DEG {
+            return Motion::Parked;
         }
-        has_moved
+        self.viewpoint = visit.pose;
+        if moved_m > MOVED_M { Motion::Driven } else { Motion::Turned }
     }
 
     /// Either way, since two cameras' frames may arrive out of order.

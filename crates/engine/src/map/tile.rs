@@ -4,6 +4,7 @@ use farfield_geometry::polar::whole;
 use farfield_geometry::{Relief, cost};
 use nalgebra::Vector2;
 
+use super::odometry::Motion;
 use crate::far_field::{BEFORE, BEHIND, FarCosts, UNSEEN};
 
 pub const SIDE: usize = 32;
@@ -20,8 +21,8 @@ const CLOSE_M: f32 = 6.0;
 /// since a planner dithers between two ways if either flickers.
 const RISING_INERTIA: f32 = 0.15;
 const FALLING_INERTIA: f32 = 0.8;
-/// Each new view from about as far adds to a cell's closeness, up to a limit. So the map settles while a
-/// robot turns on the spot, and its planner can make up its mind.
+/// While a robot turns on the spot, each view adds to a cell's closeness, up to a limit. So the map
+/// settles, and the planner can make up its mind.
 const GROWTH: f32 = 1.07;
 const MOST_GROWN: f32 = 1.4;
 /// A view with less of the weight than this is too far to cast doubt on anything.
@@ -115,27 +116,27 @@ impl View {
 }
 
 impl Tile {
-    /// Unless the robot `has_moved`, the view confirms nothing.
+    /// A parked robot's view confirms nothing.
     #[inline(always)]
-    pub fn fuse(&mut self, view: &View, has_moved: bool, frame: u64) {
+    pub fn fuse(&mut self, view: &View, motion: Motion, frame: u64) {
         if view.is_marked {
             self.marked_in_frame = frame;
         }
         if view.is_measured {
-            self.measure(view, has_moved);
+            self.measure(view, motion);
         }
         if view.is_predicted {
-            self.predict(view, has_moved);
+            self.predict(view, motion);
         }
     }
 
     #[inline(always)]
-    fn measure(&mut self, view: &View, has_moved: bool) {
+    fn measure(&mut self, view: &View, motion: Motion) {
         for n in 0..CELLS {
             let (ground, mark, sightings) = (view.ground[n], view.marks[n], self.sightings[n]);
             let (is_marked, is_ground) = (mark >= 0, (ground >= 0) & (mark < 0));
             let sightings = if is_marked {
-                (sightings + u8::from(has_moved)).clamp(1, MOST_SIGHTINGS)
+                (sightings + u8::from(motion != Motion::Parked)).clamp(1, MOST_SIGHTINGS)
             } else {
                 sightings.saturating_sub(u8::from(is_ground))
             };
@@ -151,13 +152,12 @@ impl Tile {
 
     /// A running mean in which closer views count for far more, as their ranges are less in doubt.
     #[inline(always)]
-    fn predict(&mut self, view: &View, has_moved: bool) {
-        let (growth, cap) = (if has_moved { farfield_check::knob("GROW", GROWTH) } else { 1.0 }, farfield_check::knob("CAP", MOST_GROWN));
-        let (erode, down) = (farfield_check::knob("ERODE", ERODED_SHARE), farfield_check::knob("DOWN", FALLING_INERTIA));
+    fn predict(&mut self, view: &View, motion: Motion) {
+        let growth = if motion == Motion::Turned { GROWTH } else { 1.0 };
         for n in 0..CELLS {
             let (seen, held) = (view.predicted[n], f32::from(self.predicted[n]));
             let (close, was_close) = (view.closeness[n], f32::from(self.closeness[n]));
-            let inertia = if f32::from(seen) > held { RISING_INERTIA } else { down };
+            let inertia = if f32::from(seen) > held { RISING_INERTIA } else { FALLING_INERTIA };
             let weight = |closeness: f32| (closeness * closeness) * (closeness * closeness);
             let share = weight(close) / (weight(close) + inertia * weight(was_close));
 
@@ -167,7 +167,7 @@ impl Tile {
             let (is_before, is_behind) = (counts & (seen == BEFORE), counts & (seen == BEHIND));
             let faded = held - 2.0 * share * (held - FORGOTTEN);
             let before = lesser(held, greater(faded, DETERRING));
-            let behind = held * (1.0 - erode * share);
+            let behind = held * (1.0 - ERODED_SHARE * share);
             let cost = if seen >= 0 {
                 held + share * (f32::from(seen) - held)
             } else if is_before {
@@ -177,10 +177,15 @@ impl Tile {
             } else {
                 held
             };
-            let is_forgotten = (is_before | is_behind) & (cost < FORGOTTEN) | (seen == UNSEEN) & (cost < f32::from(cost::DOUBTFUL));
+            let is_forgotten = (is_before | is_behind) & (cost < FORGOTTEN)
+                | (seen == UNSEEN) & (cost < f32::from(cost::DOUBTFUL));
             self.predicted[n] = if is_forgotten { cost::UNKNOWN } else { whole(cost + 1.5) as i8 - 1 };
-            let grown = lesser(lesser(growth * was_close + 0.5, cap * close), 255.0);
-            let closest = if seen == cost::UNKNOWN { was_close } else { greater(was_close, greater(grown, if seen >= 0 { close } else { 0.0 })) };
+            let grown = lesser(lesser(growth * was_close + 0.5, MOST_GROWN * close), 255.0);
+            let closest = if seen == cost::UNKNOWN {
+                was_close
+            } else {
+                greater(was_close, greater(grown, if seen >= 0 { close } else { 0.0 }))
+            };
             self.closeness[n] = if is_forgotten { 0 } else { whole(closest) as u8 };
         }
     }

@@ -62,7 +62,8 @@ fn what_was_passed_stays_in_its_place_and_the_ground_underfoot_is_known() {
 
 #[test]
 fn a_far_hedge_is_a_solid_outline_that_is_never_lethal() {
-    let (mut robot, world) = (Robot::default(), World::open(1).with(Thing::block(Material::Shrub, 25.0, 0.0, [1.0, 16.0, 2.5])));
+    let (mut robot, world) =
+        (Robot::default(), World::open(1).with(Thing::block(Material::Shrub, 25.0, 0.0, [1.0, 16.0, 2.5])));
     for n in 0..4 {
         robot.look(&world, n as f32, 0.0);
     }
@@ -77,7 +78,9 @@ fn a_far_hedge_is_a_solid_outline_that_is_never_lethal() {
 #[test]
 fn what_has_moved_on_is_cleared_and_one_bad_frame_changes_nothing_for_long() {
     let (mut robot, open) = (Robot::default(), World::open(1));
-    for (n, (world, is_marked)) in [(&with_bale(), true), (&with_bale(), true), (&open, true), (&open, false)].into_iter().enumerate() {
+    for (n, (world, is_marked)) in
+        [(&with_bale(), true), (&with_bale(), true), (&open, true), (&open, false)].into_iter().enumerate()
+    {
         robot.look(world, 0.3 * n as f32, 0.0);
         assert_eq!(!robot.lethal().is_empty(), is_marked, "{n}");
     }
@@ -111,14 +114,19 @@ fn a_parked_robot_grows_no_surer_and_a_retry_counts_once() {
 
 #[test]
 fn a_jump_starts_a_new_map_and_a_gap_in_the_frames_does_not() {
-    for (x_m, heading_deg, seconds, has_jumped) in
-        [(14.0, 0.0, 8.0, false), (14.0, 0.0, 0.1, true), (4.0, 170.0, 0.1, true), (4.0, 170.0, 2.0, false), (0.0, 0.0, 60.0, true)]
-    {
+    for (x_m, heading_deg, seconds, has_jumped) in [
+        (14.0, 0.0, 8.0, false),
+        (14.0, 0.0, 0.1, true),
+        (4.0, 170.0, 0.1, true),
+        (4.0, 170.0, 2.0, false),
+        (0.0, 0.0, 60.0, true),
+    ] {
         let mut robot = Robot::default();
         for n in 0..8 {
             robot.look(&with_bale(), 3.0 + 0.1 * n as f32, 0.0);
         }
-        let started = robot.send(&World::open(1), &Rig { x_m, heading_deg, ..rig() }, ((0.8 + seconds) * 1e9) as i64);
+        let started =
+            robot.send(&World::open(1), &Rig { x_m, heading_deg, ..rig() }, ((0.8 + seconds) * 1e9) as i64);
         assert_eq!(matches!(started, Some(Started::Jumped { .. })), has_jumped, "{x_m} m in {seconds} s");
         assert_eq!(robot.lethal().is_empty(), has_jumped);
     }
@@ -135,7 +143,10 @@ fn utm_coordinates_and_every_simd_level_give_the_same_map() {
     let expected = drive(Robot::default());
     let far = drive(Robot { offset_m: [500_000.0, 9_000_000.0, 0.0], ..Robot::default() });
     assert!(far.cells == expected.cells);
-    assert_eq!([far.origin_x_m - 500_000.0, far.origin_y_m - 9_000_000.0], [expected.origin_x_m, expected.origin_y_m]);
+    assert_eq!(
+        [far.origin_x_m - 500_000.0, far.origin_y_m - 9_000_000.0],
+        [expected.origin_x_m, expected.origin_y_m]
+    );
     for (name, cpu) in Cpu::levels() {
         assert!(drive(Robot { cpu: Some(cpu), ..Robot::default() }) == expected, "{name}");
     }
@@ -146,13 +157,19 @@ fn no_resolution_loses_an_obstacle_or_moves_it() {
     let (mut robot, mut random) = (Robot::default(), fastrand::Rng::with_seed(1));
     robot.look(&with_bale(), -0.37, 10.0);
     for _ in 0..60 {
-        let spec = MapSpec { resolution_m: 0.05 + 2.0 * random.f32().powi(2), size_m: 25.0 + 20.0 * random.f32() };
+        let spec =
+            MapSpec { resolution_m: 0.05 + 2.0 * random.f32().powi(2), size_m: 25.0 + 20.0 * random.f32() };
         let lethal = cells(&robot.map.costs(&spec).unwrap(), |cost| cost == 100);
         let is_near = |own: &[f32; 2], others: &[[f32; 2]]| {
-            others.iter().any(|other| (own[0] - other[0]).abs().max((own[1] - other[1]).abs()) <= 0.51 * spec.resolution_m.max(0.25))
+            others.iter().any(|other| {
+                (own[0] - other[0]).abs().max((own[1] - other[1]).abs()) <= 0.51 * spec.resolution_m.max(0.25)
+            })
         };
         let own = robot.lethal();
-        assert!(own.iter().all(|cell| is_near(cell, &lethal)) && lethal.iter().all(|cell| is_near(cell, &own)), "{spec:?}");
+        assert!(
+            own.iter().all(|cell| is_near(cell, &lethal)) && lethal.iter().all(|cell| is_near(cell, &own)),
+            "{spec:?}"
+        );
     }
 }
 
@@ -160,7 +177,11 @@ fn no_resolution_loses_an_obstacle_or_moves_it() {
 fn a_long_drive_forgets_what_is_far_behind() {
     let mut robot = Robot::default();
     for n in 0..60 {
-        robot.send(&World::open(1), &Rig { x_m: 5.0 * n as f32, ..Rig::new(64, 48) }, (n + 1) * 1_000_000_000);
+        robot.send(
+            &World::open(1),
+            &Rig { x_m: 5.0 * n as f32, ..Rig::new(64, 48) },
+            (n + 1) * 1_000_000_000,
+        );
     }
     let map = robot.map.costs(&MapSpec { resolution_m: 1.0, size_m: 500.0 }).unwrap();
     assert_eq!([map.at(150.0, 0.1), map.at(175.0, 0.1)], [Some(-1), Some(0)]);
