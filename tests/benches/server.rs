@@ -7,7 +7,7 @@ use farfield_proto::frame::{Appearance, NearField};
 use farfield_proto::{ClassifyRequest, Frame, GetFleetStatusResponse, Learning, Method};
 use farfield_sim::{Drive, Shot};
 use farfield_store::{Change, Store, Teacher};
-use farfield_terrain::{Known, Learned, MethodName, MethodParams, Methods, Scene};
+use farfield_terrain::{Learned, MethodName, MethodParams, Methods, Scene, StoredModel};
 use farfield_tests::scenes::{mono8, rgb8};
 use farfield_tests::{Launch, Server, crowd, median, wait_until};
 
@@ -122,7 +122,9 @@ fn filled(learned: &[Learned], models: usize) -> Launch {
         let original = &learned[rng.usize(..learned.len())];
         let mut bytes = original.bytes.clone();
         (0..4).for_each(|_| bytes[rng.usize(original.bytes.len() / 3..original.bytes.len())] ^= 1);
-        if let Some(known) = Known::decode(&bytes).ok().filter(|known| known.space == original.known.space) {
+        if let Some(known) =
+            StoredModel::decode(&bytes).ok().filter(|known| known.space == original.known.space)
+        {
             let teacher = Teacher { robot: None, taught_at_unix_ms: 0 };
             break Change::Taught { memory: Default::default(), teacher, model: Learned { known, bytes } };
         }

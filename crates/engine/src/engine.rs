@@ -5,8 +5,8 @@ use farfield_geometry::{Sensors, segment_ground};
 use farfield_parallel::Cpu;
 use farfield_raster::{Appearance, Confidence};
 use farfield_terrain::{
-    Job, Known, Learning, Memory, MemoryUpdate, Method, MethodName, MethodParams, Methods, ModelId, Outcome,
-    Ranked, Selection, Stage, Unteachable, path,
+    Job, Learning, Memory, MemoryUpdate, Method, MethodName, MethodParams, Methods, ModelId, Outcome, Ranked,
+    Selection, Stage, StoredModel, Unteachable, path,
 };
 
 use crate::{Frame, FrameError, Observation, blank};
@@ -43,7 +43,7 @@ pub struct Options<'a> {
     /// `None`: the engine's, or the path method's own.
     pub k: Option<usize>,
     /// If present, exactly these vote.
-    pub named: Option<&'a [Arc<Known>]>,
+    pub named: Option<&'a [Arc<StoredModel>]>,
     /// The camera's [last voters](crate::RobotState::last_voters), for a frame with no near field to choose by.
     pub last_voters: &'a [ModelId],
 }

@@ -16,14 +16,8 @@ impl Mapper {
     /// The default method's answer.
     pub fn perceive(&mut self, engine: &Engine, observation: &Observation) -> Confidence {
         let options = Options::new(engine.methods().get(MethodName::Adaptive));
-        let last_voters = self.robot.last_voters("", &options.method.space(observation.appearance));
-        let perception =
-            engine.perceive(observation, &self.memory, &Options { last_voters, ..options }, &mut |_| ());
-        self.robot.integrate("", &perception);
-        if let MemoryUpdate::Learned(learned) = perception.update {
-            self.memory.insert(learned.known);
-        }
-        perception.confidence
+        let memory = self.memory.clone();
+        perceive(engine, observation, &memory, options, &mut self.robot, &mut self.memory)
     }
 
     /// Says why, if the frame began a new map. A frame with no pose adds nothing.
@@ -45,4 +39,22 @@ impl Mapper {
 pub(crate) fn measured_only(observation: &mut Observation) -> Confidence {
     observation.near.projection = None;
     Confidence::unknown(observation.appearance.size())
+}
+
+/// As the server does it: answers from `memory`, remembers who answered, and keeps what was learned in `lessons`.
+pub(crate) fn perceive(
+    engine: &Engine,
+    observation: &Observation,
+    memory: &Memory,
+    options: Options,
+    robot: &mut RobotState,
+    lessons: &mut Memory,
+) -> Confidence {
+    let last_voters = robot.last_voters("", &options.method.space(observation.appearance));
+    let perception = engine.perceive(observation, memory, &Options { last_voters, ..options }, &mut |_| ());
+    robot.integrate("", &perception);
+    if let MemoryUpdate::Learned(learned) = perception.update {
+        lessons.insert(learned.known);
+    }
+    perception.confidence
 }

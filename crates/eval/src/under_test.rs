@@ -9,7 +9,7 @@ use farfield_parallel::Cpu;
 use farfield_raster::Confidence;
 use farfield_terrain::adaptive::Adaptive;
 use farfield_terrain::paper::{Paper, Rules};
-use farfield_terrain::{Ensemble, Known, Learning, Memory, MemoryUpdate, Method, ModelId, Voter};
+use farfield_terrain::{Ensemble, Learning, Memory, Method, ModelId, StoredModel, Voter};
 use fastrand::Rng;
 
 use crate::ablations::Condition;
@@ -35,7 +35,7 @@ pub(crate) struct Run {
     paper: Paper,
     memory: Memory,
     /// In the order of their frames.
-    taught: Vec<(usize, Arc<Known>)>,
+    taught: Vec<(usize, Arc<StoredModel>)>,
     last_training_took: Duration,
 }
 
@@ -64,7 +64,7 @@ impl Run {
     }
 
     /// The models that `pick` names without scoring any.
-    fn picked(&self, pick: Pick, frame: usize) -> Vec<Arc<Known>> {
+    fn picked(&self, pick: Pick, frame: usize) -> Vec<Arc<StoredModel>> {
         let so_far = self.taught.partition_point(|&(taught_at, _)| taught_at <= frame);
         let taught: Vec<_> = match pick {
             Pick::Best(_) => Vec::new(),
@@ -152,7 +152,6 @@ impl MethodUnderTest {
         (confidence, start.elapsed() + shared)
     }
 
-    /// As the server does it: through the engine, keeping what was learned and who answered.
     fn classify(
         &mut self,
         run: &Run,
@@ -160,14 +159,7 @@ impl MethodUnderTest {
         memory: &Memory,
         options: Options,
     ) -> Confidence {
-        let last_voters = self.robot.last_voters("", &options.method.space(observation.appearance));
-        let perception =
-            run.engine.perceive(observation, memory, &Options { last_voters, ..options }, &mut |_| ());
-        self.robot.integrate("", &perception);
-        if let MemoryUpdate::Learned(learned) = perception.update {
-            self.memory.insert(learned.known);
-        }
-        perception.confidence
+        crate::mapper::perceive(&run.engine, observation, memory, options, &mut self.robot, &mut self.memory)
     }
 
     fn answer_from_shared(

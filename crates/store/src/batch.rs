@@ -60,7 +60,7 @@ impl Batch {
         if let Change::Taught { memory, teacher, .. } = change {
             match outcome {
                 MergeOutcome::Deleted => counts.stayed_deleted = 1,
-                MergeOutcome::Known | MergeOutcome::OtherTeacher => counts.already_known = 1,
+                MergeOutcome::StoredModel | MergeOutcome::OtherTeacher => counts.already_known = 1,
                 MergeOutcome::New => counts.stored = 1,
             }
             if outcome == MergeOutcome::New && source == Source::Robot {

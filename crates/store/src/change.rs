@@ -5,7 +5,7 @@
 
 use std::fmt;
 
-use farfield_terrain::{BadModel, Known, Learned, ModelId};
+use farfield_terrain::{BadModel, Learned, ModelId, StoredModel};
 use serde::{Deserialize, Serialize};
 
 use crate::{FORMAT, MemoryName, RobotName};
@@ -86,7 +86,7 @@ impl Change {
         }
         Ok(match postcard::from_bytes::<Change<&[u8]>>(body)? {
             Change::Taught { memory, teacher, model } => {
-                let model = Learned { known: Known::decode(model)?, bytes: model.into() };
+                let model = Learned { known: StoredModel::decode(model)?, bytes: model.into() };
                 Self::Taught { memory, teacher, model }
             }
             Change::Deleted { memory, ids } => Self::Deleted { memory, ids },

@@ -63,7 +63,7 @@ pub use names::{BadName, MAX_NAME_BYTES, MemoryName, RobotName};
 pub use pending::{MAX_PENDING_MODELS, PendingWrite};
 pub use query::{Filter, MemoryInfo, Page, PageToken};
 pub use settings::Settings;
-pub use state::StoredModel;
+pub use state::ModelRecord;
 pub use store::{Store, Taught};
 
 /// The version of the data folder, of each record and of an export file.

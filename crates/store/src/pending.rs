@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use farfield_terrain::{Known, Learned, Memory};
+use farfield_terrain::{Learned, Memory, StoredModel};
 use parking_lot::{Condvar, Mutex};
 
 use crate::batch::Source;
@@ -25,7 +25,7 @@ pub struct PendingWrite {
 
 pub struct PendingModel {
     memory: MemoryName,
-    known: Arc<Known>,
+    known: Arc<StoredModel>,
     size_bytes: usize,
     outcome: Mutex<Option<Result<Taught, StoreError>>>,
     settled: Condvar,
@@ -48,6 +48,14 @@ impl PendingWrite {
 }
 
 impl Store {
+    /// Waits until the models that are queued for this memory are on disk, or until `patience` runs out.
+    pub fn wait_for_pending(&self, memory: &MemoryName, patience: Duration) {
+        let last = self.shared.pending.lock().iter().rfind(|queued| queued.memory == *memory).cloned();
+        if let Some(model) = last {
+            PendingWrite { model, is_repeat: true }.wait(patience);
+        }
+    }
+
     /// Queues a model for the writer, and never waits for the disk. A crash may still lose it.
     ///
     /// A pause, a limit, a tombstone, a full disk or a full queue refuses it at once.

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use farfield_terrain::{MethodName, ModelId};
 
-use crate::{MemoryName, RobotName, Scope, Store, StoredModel};
+use crate::{MemoryName, ModelRecord, RobotName, Scope, Store};
 
 /// A model must meet every condition that is set.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -23,7 +23,7 @@ pub struct Filter {
 }
 
 impl Filter {
-    fn admits(&self, model: &StoredModel) -> bool {
+    fn admits(&self, model: &ModelRecord) -> bool {
         let (teacher, space) = (&model.teacher, &model.known.space);
         (self.robot.is_none() || self.robot == teacher.robot)
             && self.taught_from_unix_ms.is_none_or(|from| teacher.taught_at_unix_ms >= from)
@@ -38,7 +38,7 @@ impl Filter {
 
 #[derive(Clone, Debug)]
 pub struct Page {
-    pub models: Vec<Arc<StoredModel>>,
+    pub models: Vec<Arc<ModelRecord>>,
     /// `None` on the last page.
     pub next: Option<PageToken>,
 }
@@ -89,7 +89,7 @@ impl Store {
         state.pause_flags.iter().filter(|(_, flag)| flag.paused).map(|(scope, _)| scope.clone()).collect()
     }
 
-    pub fn get(&self, memory: &MemoryName, id: ModelId) -> Option<Arc<StoredModel>> {
+    pub fn get(&self, memory: &MemoryName, id: ModelId) -> Option<Arc<ModelRecord>> {
         self.state().model(memory, id).cloned()
     }
 

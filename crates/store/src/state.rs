@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use farfield_terrain::{Known, Learned, Memory, ModelId};
+use farfield_terrain::{Learned, Memory, ModelId, StoredModel};
 use imbl::{OrdMap, OrdSet};
 
 use crate::chunk::stored_bytes;
@@ -11,8 +11,8 @@ use crate::{Change, MemoryName, PauseFlag, RobotName, Scope, Settings, StoreErro
 
 /// A model, and what the store knows about it.
 #[derive(Clone, Debug)]
-pub struct StoredModel {
-    pub known: Arc<Known>,
+pub struct ModelRecord {
+    pub known: Arc<StoredModel>,
     pub teacher: Teacher,
     pub size_bytes: usize,
     /// Where its records lie in the log: one, unless a rival teacher's has come too.
@@ -23,7 +23,7 @@ pub struct StoredModel {
     unusual_bytes: Option<Box<[u8]>>,
 }
 
-impl StoredModel {
+impl ModelRecord {
     pub(crate) fn to_change(&self, memory: &MemoryName) -> Change {
         let bytes = self.unusual_bytes.as_deref().map_or_else(|| self.known.to_bytes(), Vec::from);
         let model = Learned { known: self.known.clone(), bytes };
@@ -51,9 +51,9 @@ pub struct State {
 #[derive(Clone, Default)]
 pub struct MemoryIndex {
     pub memory: Memory,
-    pub by_id: OrdMap<ModelId, Arc<StoredModel>>,
+    pub by_id: OrdMap<ModelId, Arc<ModelRecord>>,
     /// The order of a listing. It is the same on every node, so a page token is good on any.
-    pub by_time: OrdMap<(i64, ModelId), Arc<StoredModel>>,
+    pub by_time: OrdMap<(i64, ModelId), Arc<ModelRecord>>,
     pub tombstones: OrdSet<ModelId>,
 }
 
@@ -63,14 +63,14 @@ pub enum MergeOutcome {
     New,
     /// The model is here, but the fleet will settle on this teacher for it.
     OtherTeacher,
-    Known,
+    StoredModel,
     /// It brings a model that has been deleted.
     Deleted,
 }
 
 impl State {
     pub fn outcome_of(&self, change: &Change) -> MergeOutcome {
-        let new_if = |new| if new { MergeOutcome::New } else { MergeOutcome::Known };
+        let new_if = |new| if new { MergeOutcome::New } else { MergeOutcome::StoredModel };
         match change {
             Change::Taught { memory, model, .. } if self.is_deleted(memory, model.known.id) => {
                 MergeOutcome::Deleted
@@ -78,7 +78,7 @@ impl State {
             Change::Taught { memory, teacher, model } => match self.model(memory, model.known.id) {
                 None => MergeOutcome::New,
                 Some(held) if precedence(teacher) < precedence(&held.teacher) => MergeOutcome::OtherTeacher,
-                Some(_) => MergeOutcome::Known,
+                Some(_) => MergeOutcome::StoredModel,
             },
             Change::Deleted { memory, ids } => new_if(ids.iter().any(|&id| !self.is_deleted(memory, id))),
             Change::PauseSet { scope, flag } => new_if(*flag > self.pause_flag(scope)),
@@ -90,14 +90,14 @@ impl State {
     pub fn apply(&mut self, position: u64, change: &Change, record_bytes: usize) -> Vec<u64> {
         let log_bytes = stored_bytes(record_bytes);
         self.live_bytes += log_bytes;
-        if matches!(self.outcome_of(change), MergeOutcome::Known | MergeOutcome::Deleted) {
+        if matches!(self.outcome_of(change), MergeOutcome::StoredModel | MergeOutcome::Deleted) {
             return Vec::new();
         }
         match change {
             Change::Taught { memory, teacher, model } => {
                 let index = self.memories.entry(memory.clone()).or_default();
                 let rival = index.remove(model.known.id);
-                index.insert(StoredModel {
+                index.insert(ModelRecord {
                     known: model.known.clone(),
                     teacher: teacher.clone(),
                     size_bytes: model.bytes.len(),
@@ -136,7 +136,7 @@ impl State {
         }
     }
 
-    pub fn model(&self, memory: &MemoryName, id: ModelId) -> Option<&Arc<StoredModel>> {
+    pub fn model(&self, memory: &MemoryName, id: ModelId) -> Option<&Arc<ModelRecord>> {
         self.memories.get(memory)?.by_id.get(&id)
     }
 
@@ -168,20 +168,20 @@ impl State {
 }
 
 impl MemoryIndex {
-    pub fn in_order_of_arrival(&self) -> Vec<&StoredModel> {
+    pub fn in_order_of_arrival(&self) -> Vec<&ModelRecord> {
         let mut models: Vec<_> = self.by_id.values().map(Arc::as_ref).collect();
         models.sort_unstable_by_key(|model| model.positions[0]);
         models
     }
 
-    fn insert(&mut self, model: StoredModel) {
+    fn insert(&mut self, model: ModelRecord) {
         let model = Arc::new(model);
         self.memory.insert(model.known.clone());
         self.by_time.insert((model.teacher.taught_at_unix_ms, model.known.id), model.clone());
         self.by_id.insert(model.known.id, model);
     }
 
-    fn remove(&mut self, id: ModelId) -> Option<Arc<StoredModel>> {
+    fn remove(&mut self, id: ModelId) -> Option<Arc<ModelRecord>> {
         let model = self.by_id.get(&id)?.clone();
         self.by_id.remove(&id);
         self.by_time.remove(&(model.teacher.taught_at_unix_ms, id));

@@ -42,7 +42,8 @@ fn memory(paper: &Paper, scene: &Scene, models: u32) -> Memory {
     for _ in 0..models {
         rng.fill(&mut body.last_chunk_mut::<35>().unwrap()[..30]);
         memory.insert(
-            Known::encode(paper.space(scene.appearance), postcard::from_bytes::<Model>(&body).unwrap()).0,
+            StoredModel::encode(paper.space(scene.appearance), postcard::from_bytes::<Model>(&body).unwrap())
+                .0,
         );
     }
     memory

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::selection::{DEFAULT_K, Scorer, admit, select, typed};
-use crate::{Job, Known, Model, ModelId, Ranked, Selection, Space};
+use crate::{Job, Model, ModelId, Ranked, Selection, Space, StoredModel};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Learning {
@@ -17,7 +17,7 @@ pub enum Learning {
 /// A model that has just been learned, and the bytes to store.
 #[derive(Clone, Debug)]
 pub struct Learned {
-    pub known: Arc<Known>,
+    pub known: Arc<StoredModel>,
     pub bytes: Vec<u8>,
 }
 
@@ -25,7 +25,7 @@ impl Learned {
     pub(crate) fn new(space: Space, model: impl Model) -> Result<Self, Unteachable> {
         // Whatever is stored must load again, so it takes the loader's check now.
         model.check(&space).map_err(Unteachable)?;
-        let (known, bytes) = Known::encode(space, model);
+        let (known, bytes) = StoredModel::encode(space, model);
         Ok(Self { known, bytes })
     }
 }

@@ -37,5 +37,5 @@ pub use learning::{Learned, Learning, MemoryUpdate, Unteachable};
 pub use memory::Memory;
 pub use method::{Horizon, Job, Method, Outcome, Scene, Stage};
 pub use methods::{MethodParams, Methods};
-pub use model::{BadModel, Known, MethodName, Model, ModelId, Space};
+pub use model::{BadModel, MethodName, Model, ModelId, Space, StoredModel};
 pub use selection::{DEFAULT_K, Ranked, Selection, Voter};

@@ -3,19 +3,19 @@ use std::sync::Arc;
 
 use imbl::{OrdMap, OrdSet, Vector};
 
-use crate::{Known, ModelId, Space};
+use crate::{ModelId, Space, StoredModel};
 
 /// A set of models and of tombstones, which mark a deletion for good. A clone is a snapshot, and costs nothing.
 #[derive(Clone, Default)]
 pub struct Memory {
-    by_space: OrdMap<Space, Vector<Arc<Known>>>,
-    by_id: OrdMap<ModelId, Arc<Known>>,
+    by_space: OrdMap<Space, Vector<Arc<StoredModel>>>,
+    by_id: OrdMap<ModelId, Arc<StoredModel>>,
     tombstones: OrdSet<ModelId>,
 }
 
 impl Memory {
     /// False, and nothing changes, if the model is already here or was ever deleted.
-    pub fn insert(&mut self, known: Arc<Known>) -> bool {
+    pub fn insert(&mut self, known: Arc<StoredModel>) -> bool {
         if self.by_id.contains_key(&known.id) || self.is_deleted(known.id) {
             return false;
         }
@@ -45,7 +45,7 @@ impl Memory {
         }
     }
 
-    pub fn get(&self, id: ModelId) -> Option<&Arc<Known>> {
+    pub fn get(&self, id: ModelId) -> Option<&Arc<StoredModel>> {
         self.by_id.get(&id)
     }
 
@@ -57,7 +57,7 @@ impl Memory {
     pub fn models_in<'a>(
         &'a self,
         space: &Space,
-    ) -> impl DoubleEndedIterator<Item = &'a Arc<Known>> + use<'a> {
+    ) -> impl DoubleEndedIterator<Item = &'a Arc<StoredModel>> + use<'a> {
         self.by_space.get(space).into_iter().flatten()
     }
 
@@ -66,7 +66,7 @@ impl Memory {
     }
 
     /// Every model, in the order of their ids.
-    pub fn models(&self) -> impl Iterator<Item = &Arc<Known>> {
+    pub fn models(&self) -> impl Iterator<Item = &Arc<StoredModel>> {
         self.by_id.values()
     }
 

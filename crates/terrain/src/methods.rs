@@ -5,7 +5,7 @@ use std::sync::Arc;
 use farfield_check::Invalid;
 use serde::{Deserialize, Serialize};
 
-use crate::{BadModel, Known, Method, MethodName, ModelId, Space, adaptive, paper, path};
+use crate::{BadModel, Method, MethodName, ModelId, Space, StoredModel, adaptive, paper, path};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -45,10 +45,10 @@ impl Methods {
     }
 }
 
-pub(crate) fn decode(id: ModelId, space: Space, body: &[u8]) -> Result<Arc<Known>, BadModel> {
+pub(crate) fn decode(id: ModelId, space: Space, body: &[u8]) -> Result<Arc<StoredModel>, BadModel> {
     match space.method {
-        MethodName::Paper => Known::decode_as::<paper::Model>(id, space, body),
-        MethodName::Path => Known::decode_as::<path::Model>(id, space, body),
-        MethodName::Adaptive => Known::decode_as::<adaptive::Model>(id, space, body),
+        MethodName::Paper => StoredModel::decode_as::<paper::Model>(id, space, body),
+        MethodName::Path => StoredModel::decode_as::<path::Model>(id, space, body),
+        MethodName::Adaptive => StoredModel::decode_as::<adaptive::Model>(id, space, body),
     }
 }

@@ -121,17 +121,17 @@ impl<M: Model> AnyModel for M {
 }
 
 /// An immutable model of any method, with its name and space.
-pub struct Known<M: ?Sized = dyn AnyModel> {
+pub struct StoredModel<M: ?Sized = dyn AnyModel> {
     pub id: ModelId,
     pub space: Space,
     model: M,
 }
 
-impl Known {
-    /// The model, and the bytes that [`Known::decode`] reads and its id is the hash of.
+impl StoredModel {
+    /// The model, and the bytes that [`StoredModel::decode`] reads and its id is the hash of.
     pub fn encode<M: Model>(space: Space, model: M) -> (Arc<Self>, Vec<u8>) {
         let bytes = model.bytes_in(&space);
-        (Arc::new(Known { id: ModelId::of(&bytes), space, model }), bytes)
+        (Arc::new(StoredModel { id: ModelId::of(&bytes), space, model }), bytes)
     }
 
     /// Reads and checks bytes from a disk, a file or another node.
@@ -143,7 +143,7 @@ impl Known {
     pub(crate) fn decode_as<M: Model>(id: ModelId, space: Space, body: &[u8]) -> Result<Arc<Self>, BadModel> {
         let model: M = postcard::from_bytes(body)?;
         model.check(&space).map_err(BadModel::Unusable)?;
-        Ok(Arc::new(Known { id, space, model }))
+        Ok(Arc::new(StoredModel { id, space, model }))
     }
 
     /// `None` if another method made it.
@@ -164,7 +164,7 @@ impl Known {
     }
 }
 
-impl fmt::Debug for Known {
+impl fmt::Debug for StoredModel {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         write!(f, "{} in {:?}", self.id, self.space)
     }

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use crate::{Known, Memory, ModelId, Space};
+use crate::{Memory, ModelId, Space, StoredModel};
 
 /// Until a space has kept this many models, none is kept without being compared with them all.
 const EXHAUSTIVE_UP_TO: usize = 4096;
@@ -30,25 +30,26 @@ impl Memory {
 /// Ids are hashes, so models arrive in a random order, which keeps the trees balanced.
 #[derive(Default)]
 struct Kept<'a> {
-    first: Vec<&'a Known>,
+    first: Vec<&'a StoredModel>,
     trees: [Tree<'a>; TREES],
 }
 
 enum Tree<'a> {
-    Leaf(Vec<&'a Known>),
+    Leaf(Vec<&'a StoredModel>),
     Split(Box<Split<'a>>),
 }
 
 /// Cuts across the line between two models.
 struct Split<'a> {
-    poles: [&'a Known; 2],
+    poles: [&'a StoredModel; 2],
     median: f32,
     sides: [Tree<'a>; 2],
 }
 
 impl<'a> Kept<'a> {
-    fn cover_or_keep(&mut self, model: &'a Known) -> Option<ModelId> {
-        let cover_among = |kept: &[&Known]| kept.iter().find(|kept| kept.covers(model)).map(|kept| kept.id);
+    fn cover_or_keep(&mut self, model: &'a StoredModel) -> Option<ModelId> {
+        let cover_among =
+            |kept: &[&StoredModel]| kept.iter().find(|kept| kept.covers(model)).map(|kept| kept.id);
         let mut leaves = Vec::with_capacity(TREES);
         for tree in &mut self.trees {
             let (leaf, depth) = tree.leaf_of(model, 0);
@@ -80,14 +81,14 @@ impl Default for Tree<'_> {
 
 impl<'a> Tree<'a> {
     /// With its depth.
-    fn leaf_of(&mut self, model: &Known, depth: usize) -> (&mut Self, usize) {
+    fn leaf_of(&mut self, model: &StoredModel, depth: usize) -> (&mut Self, usize) {
         let Self::Split(split) = self else { return (self, depth) };
         let side = usize::from(projection(model, split.poles) > split.median);
         split.sides[side].leaf_of(model, depth + 1)
     }
 
     /// Adds to a leaf of the tree with this number, and splits it if it is full.
-    fn push(&mut self, model: &'a Known, tree: usize, depth: usize) {
+    fn push(&mut self, model: &'a StoredModel, tree: usize, depth: usize) {
         let Self::Leaf(models) = self else { return };
         if models.len() < LEAF_MODELS {
             models.push(model);
@@ -104,7 +105,7 @@ impl<'a> Tree<'a> {
 }
 
 /// A difference of squared distances is, but for scale, the place along the line between the poles.
-fn projection(model: &Known, [from, to]: [&Known; 2]) -> f32 {
+fn projection(model: &StoredModel, [from, to]: [&StoredModel; 2]) -> f32 {
     from.squared_distance(model) - to.squared_distance(model)
 }
 
@@ -142,7 +143,9 @@ mod tests {
         for _ in 0..scenes {
             let scene = [(); 12].map(|()| rng.f32());
             for _ in 0..copies {
-                memory.insert(Known::encode(space.clone(), Point(scene.map(|x| x + 0.025 * rng.f32()))).0);
+                memory.insert(
+                    StoredModel::encode(space.clone(), Point(scene.map(|x| x + 0.025 * rng.f32()))).0,
+                );
             }
         }
         memory

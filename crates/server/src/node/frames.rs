@@ -12,7 +12,7 @@ use farfield_proto::{
     TrainModelRequest, TrainModelResponse,
 };
 use farfield_store::{MemoryName, RobotName};
-use farfield_terrain::{Known, Learning, ModelId, Space};
+use farfield_terrain::{Learning, ModelId, Space, StoredModel};
 
 use super::Node;
 use crate::access::Right;
@@ -173,7 +173,7 @@ impl Node {
         memory: &MemoryName,
         ids: &[String],
         space: &Space,
-    ) -> Result<Vec<Arc<Known>>, Refusal> {
+    ) -> Result<Vec<Arc<StoredModel>>, Refusal> {
         if ids.len() > MAX_K {
             return Err(Refusal::invalid(
                 "model_ids",

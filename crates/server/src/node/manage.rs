@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use farfield_proto::*;
-use farfield_store::{Filter, MemoryName, Scope, StoredModel};
+use farfield_store::{Filter, MemoryName, ModelRecord, Scope};
 use farfield_terrain::ModelId;
 use tokio::sync::watch;
 
@@ -15,6 +15,9 @@ use crate::wire;
 
 const DEFAULT_PAGE_SIZE: u32 = 100;
 const MAX_PAGE_SIZE: u32 = 10_000;
+
+/// A model that a reply has named may not be on disk yet. This is within a client's usual deadline.
+const PENDING_PATIENCE: std::time::Duration = std::time::Duration::from_secs(20);
 
 impl Node {
     pub fn list_models(
@@ -36,6 +39,7 @@ impl Node {
 
     pub fn get_model(&self, call: &Call, request: GetModelRequest) -> Result<GetModelResponse, Refusal> {
         let memory = call.memory(&request.memory, Right::Read)?;
+        self.store.wait_for_pending(&memory, PENDING_PATIENCE);
         let model = self.stored(&memory, wire::model_id("model_id", &request.model_id)?)?;
         Ok(GetModelResponse { model: Some(wire::model_info(&model)), data: model.known.to_bytes().into() })
     }
@@ -46,7 +50,7 @@ impl Node {
         exists.then_some(()).ok_or_else(|| Refusal::NoSuchMemory(memory.clone()))
     }
 
-    pub fn stored(&self, memory: &MemoryName, id: ModelId) -> Result<Arc<StoredModel>, Refusal> {
+    pub fn stored(&self, memory: &MemoryName, id: ModelId) -> Result<Arc<ModelRecord>, Refusal> {
         self.store.get(memory, id).ok_or_else(|| self.missing(memory, id))
     }
 
@@ -63,6 +67,7 @@ impl Node {
         request: DeleteModelsRequest,
     ) -> Result<DeleteModelsResponse, Refusal> {
         let memory = call.memory(&request.memory, Right::Admin)?;
+        self.store.wait_for_pending(&memory, PENDING_PATIENCE);
         self.require_memory(&memory)?;
         let filter = wire::filter(request.filter)?;
         let mut ids = match (request.model_ids.is_empty(), filter == Filter::default()) {

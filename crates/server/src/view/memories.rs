@@ -1,7 +1,7 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use farfield_store::{Filter, StoredModel};
+use farfield_store::{Filter, ModelRecord};
 use serde_json::{Value, json};
 
 use crate::call::Call;
@@ -18,7 +18,7 @@ pub fn describe(node: &Node, call: &Call) -> Result<Vec<Value>, Refusal> {
         let name = wire::name("memory", &info.name)?;
         let (mut models, votes) =
             (node.store.list(&name, &Filter::default(), None, usize::MAX).models, node.usage.votes(&name));
-        let votes_of = |model: &StoredModel| votes.by_model.get(&model.known.id).copied().unwrap_or_default();
+        let votes_of = |model: &ModelRecord| votes.by_model.get(&model.known.id).copied().unwrap_or_default();
 
         let mut taught = BTreeMap::<_, u64>::new();
         models.iter().for_each(|model| *taught.entry(&model.teacher.robot).or_default() += 1);
@@ -27,7 +27,7 @@ pub fn describe(node: &Node, call: &Call) -> Result<Vec<Value>, Refusal> {
         teachers.truncate(TEACHERS_SHOWN);
 
         models.sort_by_cached_key(|model| Reverse((votes_of(model), model.teacher.taught_at_unix_ms)));
-        let row = |model: &StoredModel| {
+        let row = |model: &ModelRecord| {
             let method = model.known.space.method;
             json!({
                 "id": model.known.id.to_string(),

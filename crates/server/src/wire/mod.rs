@@ -13,7 +13,7 @@ use std::str::FromStr;
 
 pub use asked::{Asked, map_spec};
 use farfield_proto as proto;
-use farfield_store::{Filter, StoredModel};
+use farfield_store::{Filter, ModelRecord};
 use farfield_terrain::path::Distance;
 use farfield_terrain::{Method, MethodName, Methods, ModelId};
 pub use frame::frame;
@@ -89,7 +89,7 @@ pub fn filter(filter: Option<proto::ModelFilter>) -> Result<Filter, Refusal> {
     })
 }
 
-pub fn model_info(model: &StoredModel) -> proto::ModelInfo {
+pub fn model_info(model: &ModelRecord) -> proto::ModelInfo {
     let space = &model.known.space;
     let method = match space.method {
         MethodName::Adaptive => proto::Method::Unspecified,

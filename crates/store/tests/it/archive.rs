@@ -1,7 +1,7 @@
 use std::io::{self, Read, Write};
 
 use farfield_store::{Change, Exported, ImportOptions, MergeCounts, Scope, Store, StoreError};
-use farfield_terrain::{Known, Learned};
+use farfield_terrain::{Learned, StoredModel};
 use tempfile::TempDir;
 
 use crate::mutation::{mutated, mutated_record, rounds};
@@ -74,7 +74,7 @@ fn an_export_is_the_state_at_its_start_whatever_happens_meanwhile() {
 fn an_export_keeps_the_order_of_arrival_and_each_models_very_bytes() {
     let ((_a, store), (_b, restored)) = (fresh(), fresh());
     let bytes = [model(0, SMALL).bytes, vec![0]].concat();
-    let padded = Learned { known: Known::decode(&bytes).unwrap(), bytes };
+    let padded = Learned { known: StoredModel::decode(&bytes).unwrap(), bytes };
     let models = [model(5, SMALL), padded, model(1, SMALL), model(9, SMALL)];
     for (age, model) in (0..).zip(&models) {
         store.teach(&name("farm"), model, teacher("rover", -age)).unwrap();

@@ -2,7 +2,7 @@
 //! use this file too.
 
 use farfield_store::{Change, MemoryName, Teacher};
-use farfield_terrain::{Known, Learned, MethodName, Space};
+use farfield_terrain::{Learned, MethodName, Space, StoredModel};
 
 /// Gives a model of some 200 bytes, like the paper's on a colour image.
 pub const SMALL: u32 = 14;
@@ -14,7 +14,7 @@ pub fn model(number: u32, depth: u32) -> Learned {
     let terms: Vec<_> = (0..depth).map(|term| (term as f32, number as f32)).collect();
     let (plane, densities, boundary) = ((1_u8, 0_f32, 1_f32, terms), [[0_u8; 32]; 2], 0_f32);
     let bytes = postcard::to_stdvec(&(space, plane, densities, boundary)).unwrap();
-    Learned { known: Known::decode(&bytes).unwrap(), bytes }
+    Learned { known: StoredModel::decode(&bytes).unwrap(), bytes }
 }
 
 pub fn name(memory: &str) -> MemoryName {

@@ -4,7 +4,7 @@ use farfield_raster::{FeatureImage, FeatureValues, Raster, Rgb, UNKNOWN};
 
 use super::model::Projection;
 use super::*;
-use crate::{Known, Model as _};
+use crate::{Model as _, StoredModel};
 
 fn paper() -> Paper {
     Paper::new(Params::default()).unwrap()
@@ -296,7 +296,8 @@ fn damaged_models_are_refused_or_harmless() {
             for _ in 0..3 {
                 *rng.choice(&mut body).unwrap() = [0xff, 0x7f, rng.u8(..)][rng.usize(..3)];
             }
-            let Ok(known) = Known::decode_as::<Model>(crate::ModelId::of(&body), space.clone(), &body) else {
+            let Ok(known) = StoredModel::decode_as::<Model>(crate::ModelId::of(&body), space.clone(), &body)
+            else {
                 continue;
             };
             let prepared = paper().prepare(

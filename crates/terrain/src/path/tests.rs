@@ -4,7 +4,7 @@ use fastrand::Rng;
 use super::cells::Row;
 use super::model::{EXPANDED_AXES, GROUP};
 use super::*;
-use crate::{Known, Model as _, ModelId};
+use crate::{Model as _, ModelId, StoredModel};
 
 fn path(distance: Distance) -> Path {
     Path::new(Params::default()).unwrap().with_distance(distance)
@@ -211,7 +211,8 @@ fn a_coarse_grid_of_1024_features_learns_and_survives_storage() {
     };
     let (taught, later) = (scene(), scene());
     let body = postcard::to_stdvec(&learn(&path, &taught, None).unwrap()).unwrap();
-    let known = Known::decode_as::<Model>(ModelId::of(&body), path.model_space(&taught), &body).unwrap();
+    let known =
+        StoredModel::decode_as::<Model>(ModelId::of(&body), path.model_space(&taught), &body).unwrap();
     let found = ground(&path, &later, known.model().unwrap(), Cpu::best());
     assert!(share_marked(&found, 3..28) > 0.7 && share_marked(&found, 0..3) == 0.0);
 }
@@ -240,7 +241,8 @@ fn damaged_models_are_refused_or_harmless() {
         let mut body = postcard::to_stdvec(&sound).unwrap();
         let reach = [120, body.len()][rng.usize(..2)];
         body[rng.usize(..reach)] = [0, 0x7f, rng.u8(..)][rng.usize(..3)];
-        let Ok(known) = Known::decode_as::<Model>(ModelId::of(&body), path.model_space(&appearance), &body)
+        let Ok(known) =
+            StoredModel::decode_as::<Model>(ModelId::of(&body), path.model_space(&appearance), &body)
         else {
             continue;
         };

@@ -3,7 +3,7 @@
 use std::borrow::Borrow;
 use std::sync::Arc;
 
-use crate::{Job, Known, Model, ModelId, Space};
+use crate::{Job, Model, ModelId, Space, StoredModel};
 
 /// The K of the paper's Table II.
 pub const DEFAULT_K: usize = 20;
@@ -14,12 +14,12 @@ pub enum Selection<'a> {
     /// still holds, or else the `k` newest.
     Best { k: usize, last_voters: &'a [ModelId] },
     /// Exactly these. Any of another space are left out.
-    Exactly(&'a [Arc<Known>]),
+    Exactly(&'a [Arc<StoredModel>]),
 }
 
 /// A model that was scored or that voted.
 #[derive(Clone, Debug)]
-pub struct Ranked<K = Arc<Known>> {
+pub struct Ranked<K = Arc<StoredModel>> {
     pub known: K,
     /// `None` when the scene has no near field to score on.
     pub score: Option<f32>,
@@ -45,8 +45,8 @@ pub(crate) trait Scorer {
 
 /// Best first.
 pub(crate) fn select(scorer: &impl Scorer, space: &Space, job: &Job) -> Vec<Ranked> {
-    let unscored = |known: &Arc<Known>| Ranked { known: known.clone(), score: None };
-    let (memory, in_space) = (job.memory, |known: &&Arc<Known>| known.space == *space);
+    let unscored = |known: &Arc<StoredModel>| Ranked { known: known.clone(), score: None };
+    let (memory, in_space) = (job.memory, |known: &&Arc<StoredModel>| known.space == *space);
     match job.selection {
         Selection::Exactly(named) => best(scorer, named.iter().filter(in_space), named.len()),
         Selection::Best { k, .. } if scorer.score(&[]).is_some() => best(scorer, memory.models_in(space), k),
@@ -63,7 +63,7 @@ pub(crate) fn select(scorer: &impl Scorer, space: &Space, job: &Job) -> Vec<Rank
 }
 
 /// Lets a new model compete with the voters for their `k` places.
-pub(crate) fn admit(scorer: &impl Scorer, new: &Arc<Known>, voters: &mut Vec<Ranked>, k: usize) {
+pub(crate) fn admit(scorer: &impl Scorer, new: &Arc<StoredModel>, voters: &mut Vec<Ranked>, k: usize) {
     voters.extend(best(scorer, [new].into_iter(), 1));
     keep_best(voters, k);
 }
@@ -78,11 +78,11 @@ pub(crate) fn typed<M: Model>(voters: &[Ranked]) -> Vec<Voter<'_, M>> {
 /// The `k` best, best first. A batch at a time, so that each model is fetched from memory once.
 fn best<'a, S: Scorer>(
     scorer: &S,
-    mut candidates: impl Iterator<Item = &'a Arc<Known>>,
+    mut candidates: impl Iterator<Item = &'a Arc<StoredModel>>,
     k: usize,
 ) -> Vec<Ranked> {
     const BATCH: usize = 1024;
-    let (mut chosen, mut score_to_match) = (Vec::<Ranked<&Arc<Known>>>::new(), None);
+    let (mut chosen, mut score_to_match) = (Vec::<Ranked<&Arc<StoredModel>>>::new(), None);
     let (mut known, mut models) = (Vec::with_capacity(BATCH), Vec::with_capacity(BATCH));
     loop {
         for (each, model) in
@@ -110,7 +110,7 @@ fn best<'a, S: Scorer>(
 }
 
 /// Ties go by id, not by arrival, so that nodes with the same models give the same answer.
-fn keep_best<K: Borrow<Arc<Known>>>(candidates: &mut Vec<Ranked<K>>, k: usize) {
+fn keep_best<K: Borrow<Arc<StoredModel>>>(candidates: &mut Vec<Ranked<K>>, k: usize) {
     let better = |a: &Ranked<K>, b: &Ranked<K>| {
         let by_score = b.score.unwrap_or(0.0).total_cmp(&a.score.unwrap_or(0.0));
         by_score.then_with(|| a.known.borrow().id.cmp(&b.known.borrow().id))

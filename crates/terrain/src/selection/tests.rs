@@ -41,7 +41,7 @@ fn ranking_in_batches_equals_sorting_everything() {
     let (mut rng, mut memory, mut all) = (fastrand::Rng::with_seed(1), Memory::default(), Vec::new());
     for number in 0..4096 {
         let mark = rng.u8(..50);
-        let (known, _) = Known::encode(space.clone(), Marked(mark, number));
+        let (known, _) = StoredModel::encode(space.clone(), Marked(mark, number));
         all.push((std::cmp::Reverse(mark), known.id));
         memory.insert(known);
     }

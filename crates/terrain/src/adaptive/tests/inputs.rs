@@ -68,7 +68,7 @@ fn any_frame_is_answered_at_its_own_size_and_teaches_only_what_loads_again() {
             outcome.voters.iter().flat_map(|voter| voter.score).all(|score| (0.0..=1.0).contains(&score))
         );
         match outcome.update {
-            MemoryUpdate::Learned(new) => drop(robot.memory.insert(Known::decode(&new.bytes).unwrap())),
+            MemoryUpdate::Learned(new) => drop(robot.memory.insert(StoredModel::decode(&new.bytes).unwrap())),
             MemoryUpdate::Unteachable(why) => assert!(why.0.contains("ground"), "{why}"),
             other => panic!("{other:?}"),
         }
@@ -115,7 +115,7 @@ fn a_damaged_model_is_refused_or_harmless() {
     for place in 0..bytes.len() {
         let mut damaged = bytes.clone();
         damaged[place] = [0x7f, 0xff, 0][place % 3];
-        let Ok(known) = Known::decode(&damaged) else {
+        let Ok(known) = StoredModel::decode(&damaged) else {
             refused += 1;
             continue;
         };
