@@ -2,7 +2,7 @@
 
 use farfield_proto::*;
 use farfield_sim::{Rig, Thing, World};
-use farfield_tests::shots::{camera, depth_frame};
+use farfield_tests::shots::depth_frame;
 use farfield_tests::{Launch, Server};
 use tonic::Code;
 
@@ -18,8 +18,12 @@ fn request(yaw_deg: f32) -> ClassifyRequest {
     let mut shot = world.shoot_left(&rig);
     shot.camera.mounting = Some(rig.mounting());
     let pose = Some(Pose { qw: 1.0, ..Pose::default() });
-    let frame =
-        Frame { pose, frame_name: yaw_deg.to_string(), camera: Some(camera(&shot)), ..depth_frame(&shot) };
+    let frame = Frame {
+        pose,
+        frame_name: yaw_deg.to_string(),
+        camera: Some(shot.camera.into()),
+        ..depth_frame(&shot)
+    };
     ClassifyRequest {
         frame: Some(frame),
         robot: "husky".into(),
@@ -73,6 +77,7 @@ async fn a_bad_pose_is_refused_by_field_name_and_leaves_no_map() {
         (changed(|frame| frame.pose.as_mut().unwrap().y_m = f64::NAN), "frame.pose.y_m"),
         (changed(|frame| frame.pose.as_mut().unwrap().qz = f64::NAN), "frame.pose.q"),
         (changed(|frame| frame.pose = Some(Pose::default())), "unit quaternion"),
+        (changed(|frame| frame.pose = Some(Pose { qx: 1.0, ..Pose::default() })), "upright"),
         (changed(|frame| frame.pose = None), "frame.pose"),
         (changed(|frame| frame.camera.as_mut().unwrap().mounting = None), "frame.camera.mounting"),
         (ClassifyRequest { robot: String::new(), ..good.clone() }, "robot"),

@@ -31,13 +31,23 @@ impl Evidence<'_> {
                     relief.costs_along(start_m, step_m, &mut measured);
                 }
                 for (cell, &measured) in cells.iter_mut().zip(&measured) {
-                    *cell = if measured == cost::UNKNOWN { cost::UNKNOWN.max(*cell) } else { measured };
+                    *cell = if measured == cost::UNKNOWN { cost::UNKNOWN.max(*cell) } else { cost::of_ground(measured) };
                 }
             });
         });
-        for mark in self.measured.iter().flat_map(|relief| &relief.marks) {
-            if let Some(cell) = grid.index(mark.place_m.x, mark.place_m.y) {
-                grid.cells[cell] = grid.cells[cell].max(mark.cost);
+        for (relief, mark) in
+            self.measured.iter().flat_map(|relief| relief.marks.iter().map(move |mark| (relief, mark)))
+        {
+            // In fine cells a mark is a short line, so that a wall has no holes.
+            let ray_m = mark.place_m - relief.centre_m;
+            let across_m = 1.5 * relief.mark_rad * Vector2::new(-ray_m.y, ray_m.x);
+            let points = ((1.2 * across_m.norm() / cell_m) as usize).min(32) + 1;
+            for place_m in
+                (0..points).map(|n| mark.place_m + across_m * ((n as f32 + 0.5) / points as f32 - 0.5))
+            {
+                if let Some(cell) = grid.index(place_m.x, place_m.y) {
+                    grid.cells[cell] = grid.cells[cell].max(mark.cost);
+                }
             }
         }
         grid

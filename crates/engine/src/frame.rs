@@ -67,6 +67,15 @@ impl<'a> Frame<'a> {
         let frame = Self { appearance, sensors };
         if let Some(pose) = &frame.sensors.pose {
             pose.check(FURTHEST_POSE_M).map_err(FrameError::Pose)?;
+            // Beyond 60 degrees no robot drives, and the pose is far more likely a mistake.
+            let tilt_deg =
+                (pose.isometry().rotation * nalgebra::Vector3::z()).z.clamp(-1.0, 1.0).acos().to_degrees();
+            if tilt_deg > 60.0 {
+                let problem = format!(
+                    "expected an upright robot, but found one tilted by {tilt_deg:.0} degrees; check the quaternion's order, and that this is not a camera's pose"
+                );
+                return Err(FrameError::Pose(Invalid::new("qx, qy, qz and qw", problem)));
+            }
             let mounting = frame.sensors.camera.and_then(|camera| camera.mounting);
             mounting.filter(|_| frame.can_place_ground()).ok_or(FrameError::NoMounting)?;
         }

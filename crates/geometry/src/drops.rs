@@ -70,11 +70,12 @@ pub fn find(
         let is_deep =
             below_m > thresholds.obstacle_at(range_m.min(scan.near_range_m)) * if is_far { 2.0 } else { 1.0 };
         let is_near = mouth_m > 0.0 && mouth_m / distance_m * range_m <= scan.near_range_m;
-        let is_lower = placed.z_m[rim] - placed.z_m[sample] > thresholds.obstacle_at(rim_m);
+        // Past the top of a bump, the tangent climbs away from ground that has not dropped at all.
+        let drop_m = placed.z_m[rim] - placed.z_m[sample];
         let is_hole = if is_ground {
-            is_edge && is_deep && is_lower && mouth_m < rim_m + EDGE_M
+            is_edge && is_deep && drop_m > thresholds.obstacle_at(rim_m) && mouth_m < rim_m + EDGE_M
         } else {
-            is_deep || is_sheer
+            is_deep && drop_m > thresholds.ground_m || is_sheer
         };
         (is_hole && is_near && above_m > PLAIN_VIEW * height_m).then_some(mouth_m)
     };

@@ -26,7 +26,9 @@ const FLYING: f32 = 0.55;
 #[derive(Clone, Copy, Default)]
 struct Votes {
     seen: u16,
-    hidden: u16,
+    hidden: u8,
+    /// A reading lies in it, or close by.
+    is_direct: bool,
     cost: u32,
 }
 
@@ -77,6 +79,7 @@ impl Sorted<'_> {
                     ),
                     (_, None) => continue,
                 };
+                votes[cell].is_direct = true;
                 // Close by, many readings fall in one ring.
                 if rings[0] == rings[1] {
                     continue;
@@ -84,11 +87,15 @@ impl Sorted<'_> {
                 let cost = self.roughness(sample, kind);
                 for votes in along(&mut votes, bearing, rings).filter(|votes| votes.seen < u16::MAX) {
                     (votes.seen, votes.cost) = (votes.seen + 1, votes.cost + cost);
+                    votes.is_direct |= rings[1] - rings[0] <= 1;
                 }
             }
         }
-        let cost = |(votes, &by_slope): (&Votes, &i8)| match votes.seen > votes.hidden {
-            true => by_slope.max((votes.cost / u32::from(votes.seen)) as i8),
+        let cost = |(votes, &by_slope): (&Votes, &i8)| match votes.seen > u16::from(votes.hidden) {
+            true => {
+                let cost = by_slope.max((votes.cost / u32::from(votes.seen)) as i8);
+                if votes.is_direct { cost } else { cost::inferred(cost) }
+            }
             false => cost::UNKNOWN,
         };
         (votes.iter().zip(slope_costs).map(cost).collect(), is_accounted_for)

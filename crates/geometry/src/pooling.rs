@@ -77,13 +77,23 @@ impl Pooling {
         (Self { block_px, quarter_turns }, scan)
     }
 
-    /// A raster of the image's size, as the scan has it.
-    pub fn sampled(&self, raster: &Raster<u8>, depth: &Depth) -> Raster<'static, u8> {
+    /// A raster of the image's size, as the scan has it: each block takes the pixel whose reading it kept.
+    pub fn sampled(&self, raster: &Raster<u8>, scan: &Scan, depth: &Depth) -> Raster<'static, u8> {
         let ((width, height), [across, down]) = (depth.lens.size, self.block_px);
-        let raster = raster.borrowed().resized(width, height);
-        let middle = |block: usize, side: usize, length: usize| (block * side + side / 2).min(length - 1);
-        let at = |x, y| raster.at(middle(x, across, width), middle(y, down, height));
-        Raster::from_fn(width.div_ceil(across), height.div_ceil(down), at).turned(self.quarter_turns)
+        let (raster, range_m) = (
+            raster.borrowed().resized(width, height),
+            scan.range_m.borrowed().turned(4 - self.quarter_turns),
+        );
+        let (mut blocks, mut depths_m) = (range_m.map(|_| UNKNOWN), vec![0.0; width]);
+        for y in 0..height {
+            depth.read(y, &mut depths_m);
+            let pixels = depths_m.chunks(across).zip(raster.row(y).chunks(across));
+            let row = blocks.pixels_mut()[y / down * range_m.width()..].iter_mut().zip(range_m.row(y / down));
+            for ((block, kept_m), (depths_m, values)) in row.zip(pixels) {
+                *block = depths_m.iter().position(|own_m| own_m == kept_m).map_or(*block, |x| values[x]);
+            }
+        }
+        blocks.turned(self.quarter_turns)
     }
 
     /// Each pixel's kind. One with no reading, or another than its block's, has none.

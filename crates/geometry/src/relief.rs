@@ -23,6 +23,18 @@ pub mod cost {
     pub const MOST_GRADED: i8 = 98;
     /// A measured obstacle.
     pub const LETHAL: i8 = 100;
+
+    /// How a [`Relief`](super::Relief) holds the cost of ground that lies between distant readings.
+    #[inline(always)]
+    pub(crate) fn inferred(cost: i8) -> i8 {
+        -2 - cost
+    }
+
+    /// The plain cost of one of its cells.
+    #[inline(always)]
+    pub fn of_ground(held: i8) -> i8 {
+        held.max(inferred(held))
+    }
 }
 
 /// Something that is not ground, where it was measured.
@@ -37,9 +49,11 @@ pub struct Mark {
 pub struct Relief {
     /// Of the polar grid, in the site's frame.
     pub centre_m: Vector2<f32>,
-    /// The cost of each cell of that grid.
+    /// The cost of each cell of that grid, to be read with [`cost::of_ground`].
     pub costs: Vec<i8>,
     pub marks: Vec<Mark>,
+    /// The angle that each stands for, seen from the centre.
+    pub mark_rad: f32,
     /// On each of its bearings, whether range saw as far as it should have, or saw what stopped it.
     pub is_accounted_for: Vec<bool>,
     /// To the furthest cell of `costs`.
@@ -67,7 +81,14 @@ impl Relief {
         marks.extend(holes.map(|mouth| Mark { place_m: centre_m + mouth.place_m, cost: cost::LETHAL }));
         let rings =
             costs.iter().rposition(|&cost| cost != cost::UNKNOWN).map_or(0, |cell| cell / BEARINGS + 1);
-        Self { centre_m, costs, marks, is_accounted_for, reach_m: polar::ring_range_m(rings) }
+        Self {
+            centre_m,
+            costs,
+            marks,
+            mark_rad: sorted.scan.step_rad[0],
+            is_accounted_for,
+            reach_m: polar::ring_range_m(rings),
+        }
     }
 
     /// The costs of the ground along a line of places in the site's frame, whatever stands on it.

@@ -62,7 +62,7 @@ impl<'a> Source<'a> {
             Self::Image(depth, pooling) => {
                 let image = pooling.spread(kinds, scan, depth).resized_on(scan.cpu, lens.size);
                 labels.iter().for_each(|labels| {
-                    kinds.paint(&pooling.sampled(labels, depth), scan.cpu, kind::overridden)
+                    kinds.paint(&pooling.sampled(labels, scan, depth), scan.cpu, kind::overridden)
                 });
                 (image, None)
             }

@@ -43,6 +43,11 @@ async fn on_a_stalled_disk_frames_are_answered_and_a_scene_is_learned_once() {
         ..question(Track::small(0).frame())
     };
     assert_eq!(camera.classify(named).await.unwrap().models.len(), 1);
+    let (other, model_id) = (client.clone(), first.model_id.clone());
+    let fetching =
+        tokio::spawn(
+            async move { other.get_model(GetModelRequest { model_id, ..Default::default() }).await },
+        );
     let training =
         tokio::spawn(async move { client.train_model(TrainModelRequest { method: 0, ..lesson(0) }).await });
 
@@ -51,6 +56,7 @@ async fn on_a_stalled_disk_frames_are_answered_and_a_scene_is_learned_once() {
     assert!(held(&server).await.is_empty() && !training.is_finished());
     drop(frozen);
     assert_eq!(training.await.unwrap().unwrap().model_id, first.model_id);
+    assert_eq!(fetching.await.unwrap().unwrap().model.unwrap().id, first.model_id);
     assert_eq!(held(&server).await, [first.model_id].into());
     wait_until("the problem is gone", async || server.cli(&["info"]).unwrap().contains("problems = []"))
         .await;

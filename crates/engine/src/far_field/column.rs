@@ -14,7 +14,7 @@ use super::pixels::{Pixels, Seen};
 const TALL_PX: f32 = 16.0;
 /// The least that a standing thing costs. A planner then goes some tens of metres out of its way.
 pub const LEAST_STANDING: i8 = 80;
-/// What does not reach the horizon may as well be a patch of odd ground, so it is worth only a few metres.
+/// What is under 0.6 of the camera's height may as well be a patch of odd ground, so it is worth only a few metres.
 const LOW: i8 = 55;
 /// A streak too thin to stand up is ground of doubtful colour.
 const STREAK: i8 = 45;
@@ -171,7 +171,7 @@ impl<'a> Column<'a> {
     }
 
     fn standing_cost(&self, rows: Range<usize>) -> i8 {
-        if self.fan.nearness.get(rows.end).is_some_and(|&top| top > 0.0) {
+        if self.fan.nearness.get(rows.end).is_some_and(|&top| top > 0.4 * self.fan.nearness[rows.start]) {
             return LOW;
         }
         let lowest = self.seen[rows].iter().take(2 * OUTLINE_ROWS);

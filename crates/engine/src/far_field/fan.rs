@@ -86,7 +86,7 @@ impl Fan {
 
     /// Bends the far ground toward where it is seen to end. `tops` are the highest rows of ground on some bearings.
     pub fn bend_to(&mut self, mut tops: Vec<usize>) {
-        /// The most open bearings are taken to show ground for this far.
+        /// The most open bearings are taken to show ground for at least this far.
         const OPEN_M: f32 = 100.0;
         /// Ground above the horizon must have risen. Ground that ends below it may have fallen away, or
         /// be walled in, so only this share of the bend is believed, and only this much.
@@ -94,8 +94,8 @@ impl Fan {
         const MOST_FALLEN: f32 = 0.005;
         tops.sort_unstable();
         let Some(&top) = tops.get(tops.len() * 85 / 100) else { return };
-        let bend = OPEN_M.recip() - self.nearness[top];
-        self.bend = bend.max(FALLEN_SHARE * bend).max(-MOST_FALLEN).max(-0.5 / self.bend_from_m);
+        let (risen, fallen) = (-self.nearness[top], FALLEN_SHARE * (self.nearness[top] - OPEN_M.recip()));
+        self.bend = risen.max(0.0) - fallen.clamp(0.0, MOST_FALLEN).min(0.5 / self.bend_from_m);
     }
 
     /// About how many columns a width covers.

@@ -12,8 +12,8 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use farfield_geometry::{Footprint, Pose};
 use fearless_simd::dispatch;
 use nalgebra::{Isometry2, Point2, Vector2};
+use odometry::Odometry;
 pub use odometry::Started;
-use odometry::{Motion, Odometry};
 use tile::{SIDE, Tile, View};
 pub use window::MapSpec;
 
@@ -43,30 +43,32 @@ pub struct Map {
     /// By row, and then column.
     tiles: BTreeMap<[i64; 2], Box<Tile>>,
     odometry: Option<Odometry>,
-    fingerprints: VecDeque<u64>,
+    /// Of recent frames, latest first, with what each was told.
+    fingerprints: VecDeque<(u64, Option<Started>)>,
     frames: u64,
 }
 
 impl Map {
-    /// Adds one frame's evidence, and says why if it began a new map.
+    /// Adds one frame's evidence, and says why if it began a new map. A retry adds nothing, and is told the same.
     pub fn integrate(&mut self, visit: &Visit, evidence: &Evidence) -> Option<Started> {
         let fingerprint = fingerprint(visit, evidence);
-        if self.fingerprints.contains(&fingerprint) {
-            return None;
+        // With no stamp, a frame like an older one may be the same view again.
+        let mut recent = self.fingerprints.iter().take(if visit.stamp_ns == 0 { 1 } else { RECENT_FRAMES });
+        if let Some(&(_, started)) = recent.find(|(other, _)| *other == fingerprint) {
+            return started;
         }
-        self.fingerprints.push_front(fingerprint);
-        self.fingerprints.truncate(RECENT_FRAMES);
-
         let started = self.odometry.as_ref().map_or(Some(Started::First), |odometry| odometry.jump_to(visit));
+        self.fingerprints.push_front((fingerprint, started));
+        self.fingerprints.truncate(RECENT_FRAMES);
         if started.is_some() {
             (self.tiles, self.odometry) = Default::default();
         }
-        let motion = self.odometry.get_or_insert_with(|| Odometry::new(visit)).advance(visit);
+        let is_turning = self.odometry.get_or_insert_with(|| Odometry::new(visit)).advance(visit);
         self.frames += 1;
 
         let fixed_from_site =
             Isometry2::new([visit.pose.x_m, visit.pose.y_m].into(), visit.pose.heading_rad());
-        self.fuse(&fixed_from_site, evidence, motion);
+        self.fuse(&fixed_from_site, evidence, is_turning);
         self.stand_on(&fixed_from_site, &visit.footprint);
         self.tiles.retain(|&key, tile| {
             tile.forget_glimpses(self.frames);
@@ -80,7 +82,7 @@ impl Map {
         self.odometry.as_ref().map(|odometry| (odometry.pose, odometry.stamp_ns))
     }
 
-    fn fuse(&mut self, fixed_from_site: &Isometry2<f64>, evidence: &Evidence, motion: Motion) {
+    fn fuse(&mut self, fixed_from_site: &Isometry2<f64>, evidence: &Evidence, is_turning: bool) {
         let predicted = evidence.predicted.as_ref().map(|far| far.doubted_costs(CELL_M as f32));
         let (relief, frame) = (evidence.measured, self.frames);
         let mut marks = BTreeMap::<_, Vec<_>>::new();
@@ -111,7 +113,7 @@ impl Map {
             dispatch!(evidence.cpu.level, _ => {
                 view.look(relief, predicted, marks, [first_m, across_m, down_m]);
                 if view.shows_anything() || self.tiles.contains_key(&key) {
-                    self.tiles.entry(key).or_default().fuse(&view, motion, frame);
+                    self.tiles.entry(key).or_default().fuse(&view, is_turning, frame);
                 }
             });
         }

@@ -30,14 +30,6 @@ pub enum Started {
     Jumped { moved_m: f64, turned_deg: f64 },
 }
 
-/// Since the last new view.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Motion {
-    Parked,
-    Turned,
-    Driven,
-}
-
 pub struct Odometry {
     pub pose: Pose,
     pub stamp_ns: i64,
@@ -58,12 +50,15 @@ impl Odometry {
             moved_m < (SLACK_M + seconds * (2.0 * self.speed + SPEED_GAIN)).min(LONGEST_GAP_M)
                 && turned_deg < SLACK_DEG + 360.0 * seconds
         });
-        // Odometry that has restarted is back at zero, however long the robot was away.
-        let has_restarted = moved_m > SLACK_M && visit.pose.x_m.hypot(visit.pose.y_m) < MOVED_M;
+        // Odometry that has restarted is back at zero, and that takes a while.
+        let has_restarted = seconds.is_some_and(|seconds| seconds > 2.0)
+            && moved_m > SLACK_M
+            && visit.pose.x_m.hypot(visit.pose.y_m) < MOVED_M;
         (!is_possible || has_restarted).then_some(Started::Jumped { moved_m, turned_deg })
     }
 
-    pub fn advance(&mut self, visit: &Visit) -> Motion {
+    /// Whether the robot has turned on the spot.
+    pub fn advance(&mut self, visit: &Visit) -> bool {
         // Over a shorter time, as between two cameras, noise would pass for speed.
         if let Some(seconds) = self.seconds_to(visit).filter(|&seconds| seconds > 0.02) {
             self.speed = (apart(&self.pose, &visit.pose).0 / seconds).max(0.5 * self.speed);
@@ -71,10 +66,10 @@ impl Odometry {
         (self.pose, self.stamp_ns) = (visit.pose, visit.stamp_ns);
         let (moved_m, turned_deg) = apart(&self.viewpoint, &visit.pose);
         if moved_m <= MOVED_M && turned_deg <= MOVED_DEG {
-            return Motion::Parked;
+            return false;
         }
         self.viewpoint = visit.pose;
-        if moved_m > MOVED_M { Motion::Driven } else { Motion::Turned }
+        moved_m <= MOVED_M
     }
 
     /// Either way, since two cameras' frames may arrive out of order.

@@ -4,17 +4,18 @@ use farfield_geometry::polar::whole;
 use farfield_geometry::{Relief, cost};
 use nalgebra::Vector2;
 
-use super::odometry::Motion;
 use crate::far_field::{BEFORE, BEHIND, FarCosts, UNSEEN};
 
 pub const SIDE: usize = 32;
 const CELLS: usize = SIDE * SIDE;
 type Layer<T> = [T; CELLS];
 
-/// A mark survives one view of ground less than it has had views itself, up to this many.
+/// A mark goes after as many views of ground as it has had views itself, up to this many.
 const MOST_SIGHTINGS: u8 = 2;
-/// A mark that only one view showed, where others showed ground, lasts this many frames once out of sight.
-const GLIMPSE_FRAMES: u64 = 30;
+/// A mark that only one frame showed, with no surer one beside it, lasts about this many frames.
+const GLIMPSE_FRAMES: u8 = 24;
+/// Tiles are searched for those this often.
+const SEARCH_FRAMES: u64 = 8;
 /// A prediction from this close has the greatest weight.
 const CLOSE_M: f32 = 6.0;
 /// The weight of what is held, against a view that is as close. An outline appears at once and goes slowly,
@@ -50,6 +51,8 @@ pub struct Tile {
     ground: Layer<i8>,
     marks: Layer<i8>,
     sightings: Layer<u8>,
+    /// The low byte of the frame that last showed each mark.
+    marked_in: Layer<u8>,
     /// Predicted: a cost, and the closeness of the views that it came from.
     predicted: Layer<i8>,
     closeness: Layer<u8>,
@@ -74,7 +77,15 @@ impl Default for View {
 impl Default for Tile {
     fn default() -> Self {
         let [ground, marks, predicted] = [[cost::UNKNOWN; CELLS]; 3];
-        Self { ground, marks, sightings: [0; CELLS], predicted, closeness: [0; CELLS], marked_in_frame: 0 }
+        Self {
+            ground,
+            marks,
+            sightings: [0; CELLS],
+            marked_in: [0; CELLS],
+            predicted,
+            closeness: [0; CELLS],
+            marked_in_frame: 0,
+        }
     }
 }
 
@@ -111,49 +122,52 @@ impl View {
     pub fn shows_anything(&self) -> bool {
         let is_known =
             |layer: &Layer<i8>| layer.iter().fold(cost::UNKNOWN, |most, &cost| most.max(cost)) >= 0;
-        self.is_marked || is_known(&self.ground) || self.is_predicted && is_known(&self.predicted)
+        self.is_marked
+            || is_known(&self.ground.map(cost::of_ground))
+            || self.is_predicted && is_known(&self.predicted)
     }
 }
 
 impl Tile {
-    /// A parked robot's view confirms nothing.
     #[inline(always)]
-    pub fn fuse(&mut self, view: &View, motion: Motion, frame: u64) {
+    pub fn fuse(&mut self, view: &View, is_turning: bool, frame: u64) {
         if view.is_marked {
             self.marked_in_frame = frame;
         }
         if view.is_measured {
-            self.measure(view, motion);
+            self.measure(view, frame as u8);
         }
         if view.is_predicted {
-            self.predict(view, motion);
+            self.predict(view, is_turning);
         }
     }
 
     #[inline(always)]
-    fn measure(&mut self, view: &View, motion: Motion) {
+    fn measure(&mut self, view: &View, frame: u8) {
         for n in 0..CELLS {
-            let (ground, mark, sightings) = (view.ground[n], view.marks[n], self.sightings[n]);
-            let (is_marked, is_ground) = (mark >= 0, (ground >= 0) & (mark < 0));
+            let (ground, mark, sightings) =
+                (cost::of_ground(view.ground[n]), view.marks[n], self.sightings[n]);
+            // Ground that is only inferred, between a LiDAR's rings, does not show that a thing has gone.
+            let (is_marked, is_clear) = (mark >= 0, view.ground[n] >= 0);
             let sightings = if is_marked {
-                (sightings + u8::from(motion != Motion::Parked)).clamp(1, MOST_SIGHTINGS)
+                (sightings + 1).min(MOST_SIGHTINGS)
             } else {
-                sightings.saturating_sub(u8::from(is_ground))
+                sightings.saturating_sub(u8::from(is_clear))
             };
-            // What is seen only from beyond the near range says less than what was measured within it.
-            let mark = if (mark == cost::MOST_GRADED) | (mark < 0) { mark.max(self.marks[n]) } else { mark };
-            self.marks[n] = if sightings > 0 { mark } else { cost::UNKNOWN };
+            // A view of only part of a thing, or from further away, does not make it less.
+            self.marks[n] = if sightings > 0 { mark.max(self.marks[n]) } else { cost::UNKNOWN };
             self.sightings[n] = sightings;
+            self.marked_in[n] = if is_marked { frame } else { self.marked_in[n] };
             let held = self.ground[n];
-            let blended = if held < 0 { ground } else { ((ground as u8 + held as u8) / 2) as i8 };
-            self.ground[n] = if is_ground { blended } else { held };
+            let blended = if held < 0 { ground } else { ((ground as u8).wrapping_add(held as u8) / 2) as i8 };
+            self.ground[n] = if (ground >= 0) & !is_marked { blended } else { held };
         }
     }
 
     /// A running mean in which closer views count for far more, as their ranges are less in doubt.
     #[inline(always)]
-    fn predict(&mut self, view: &View, motion: Motion) {
-        let growth = if motion == Motion::Turned { GROWTH } else { 1.0 };
+    fn predict(&mut self, view: &View, is_turning: bool) {
+        let growth = if is_turning { GROWTH } else { 1.0 };
         for n in 0..CELLS {
             let (seen, held) = (view.predicted[n], f32::from(self.predicted[n]));
             let (close, was_close) = (view.closeness[n], f32::from(self.closeness[n]));
@@ -198,11 +212,21 @@ impl Tile {
     }
 
     pub fn forget_glimpses(&mut self, frame: u64) {
-        if self.marked_in_frame + GLIMPSE_FRAMES == frame {
-            for n in (0..CELLS).filter(|&n| self.ground[n] >= 0) {
-                if self.sightings[n] == 1 {
-                    (self.marks[n], self.sightings[n]) = (cost::UNKNOWN, 0);
-                }
+        if !frame.is_multiple_of(SEARCH_FRAMES)
+            || frame >= self.marked_in_frame + u64::from(GLIMPSE_FRAMES) + SEARCH_FRAMES
+        {
+            return;
+        }
+        for n in 0..CELLS {
+            if self.sightings[n] != 1 || (frame as u8).wrapping_sub(self.marked_in[n]) < GLIMPSE_FRAMES {
+                continue;
+            }
+            let around = |at: usize| at.saturating_sub(1)..SIDE.min(at + 2);
+            let mut beside =
+                around(n / SIDE).flat_map(|row| around(n % SIDE).map(move |column| row * SIDE + column));
+            if !beside.any(|other| self.sightings[other] > 1) {
+                (self.marks[n], self.sightings[n], self.predicted[n], self.closeness[n]) =
+                    (cost::UNKNOWN, 0, cost::UNKNOWN, 0);
             }
         }
     }

@@ -45,7 +45,7 @@ impl Map {
             (self.latest()?, spec.grid().blank(), f64::from(spec.resolution_m));
         // The cells are laid out from the corner as 32 bits hold it, so UTM coordinates lose nothing.
         [grid.origin_x_m, grid.origin_y_m] = [pose.x_m, pose.y_m]
-            .map(|at_m| ((at_m / cell_m - grid.width as f64 / 2.0).round() * cell_m) as f32);
+            .map(|at_m| (((at_m / cell_m).floor() - (grid.width / 2) as f64) * cell_m) as f32);
         let [columns, rows] =
             [grid.origin_x_m, grid.origin_y_m].map(|origin_m| spans(origin_m.into(), cell_m, grid.width));
         let [first, last] =

@@ -1,3 +1,4 @@
+use farfield_engine::map::{Map, MapSpec, Visit};
 use farfield_engine::{Engine, GridSpec, Settings};
 use farfield_geometry::{Distortion, DistortionModel, Footprint, PointCloud, Pose, Range, Sensors};
 use farfield_parallel::Cpu;
@@ -122,4 +123,32 @@ fn a_bad_cloud_is_refused_or_teaches_nothing_and_the_cause_is_named() {
         };
         assert!(said.contains(cause), "{cause}: {said}");
     }
+}
+
+#[test]
+fn the_ground_between_rings_clears_no_mark_and_a_wall_has_no_holes_in_fine_cells() {
+    let (bar, wall) = (
+        Thing::block(Material::Bark, 6.0, 0.0, [0.1, 3.0, 0.5]),
+        Thing::block(Material::Stone, -8.0, 0.0, [0.3, 8.0, 2.0]),
+    );
+    let (mut shot, mut map) = (World::open(1).with(bar).shoot_left(&rig()), Map::default());
+    shot.camera.mounting = Some(rig().mounting());
+    // Its rings fall at 4.9, 7.2 and 12.8 m, and one meets the wall.
+    let scan =
+        World::open(1).with(wall).scan(&rig(), &Lidar { elevation_deg: [-26.0, -8.0], ..Lidar::new(4) });
+    let (image, pose) = (Appearance::Colour(shot.left.borrowed()), Pose { qw: 1.0, ..Pose::default() });
+    for (stamp_ns, sensors) in
+        (1..).zip([shot.depth_sensors(), sensors(&shot, cloud(&scan)), sensors(&shot, cloud(&scan))])
+    {
+        let observation = observe(&image, &sensors, Cpu::best());
+        let evidence = observation.evidence(&Confidence::unknown((320, 240)));
+        map.integrate(&Visit { camera: "", stamp_ns, pose, footprint: Footprint::default() }, &evidence);
+        assert_eq!(map.costs(&MapSpec::default()).unwrap().at(5.9, 0.1), Some(100));
+    }
+
+    let sensors = sensors(&shot, cloud(&World::open(1).with(wall).scan(&rig(), &Lidar::new(32))));
+    let spec = GridSpec { resolution_m: 0.05, length_m: 10.0, width_m: 7.0, origin_m: [Some(-10.0), None] };
+    let grid =
+        observe(&image, &sensors, Cpu::best()).evidence(&Confidence::unknown((320, 240))).cost_grid(&spec);
+    assert!(grid.cells.chunks_exact(grid.width).all(|row| row.contains(&100)));
 }

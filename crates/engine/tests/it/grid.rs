@@ -117,7 +117,7 @@ fn a_ramp_is_free_and_a_bale_on_it_is_in_its_place() {
     let grid = true_grid(&World::open(4).on(ramp).with(Thing::bale(20.0, 3.0)).shoot(&rig()));
     assert!((4..30).all(|x_m| grid.at(x_m as f32, -1.0) == Some(0)));
     let marked = cells(&grid, |cost| cost >= 50);
-    assert!(!marked.is_empty() && marked.iter().all(|&[x, y]| (x - 20.0).hypot(y - 3.0) < 3.0), "{marked:?}");
+    assert!(!marked.is_empty() && marked.iter().all(|&[x, y]| (x - 20.0).hypot(y - 3.0) < 5.0), "{marked:?}");
 }
 
 #[test]

@@ -87,7 +87,7 @@ fn what_has_moved_on_is_cleared_and_one_bad_frame_changes_nothing_for_long() {
     // A phantom, from which the robot then turns away for good.
     robot.look(&with_bale(), 1.2, 0.0);
     assert!(!robot.lethal().is_empty());
-    for n in 1..=30 {
+    for n in 1..=32 {
         robot.look(&open, 1.2, -(40.0 * n as f32).min(180.0) - 20.0);
     }
     assert_eq!(robot.lethal(), [[0.0; 2]; 0]);
@@ -185,4 +185,26 @@ fn a_long_drive_forgets_what_is_far_behind() {
     }
     let map = robot.map.costs(&MapSpec { resolution_m: 1.0, size_m: 500.0 }).unwrap();
     assert_eq!([map.at(150.0, 0.1), map.at(175.0, 0.1)], [Some(-1), Some(0)]);
+}
+
+#[test]
+fn a_parked_robot_keeps_an_obstacle_that_it_no_longer_looks_at() {
+    let mut robot = Robot::default();
+    for world in [World::open(1), with_bale(), with_bale()] {
+        robot.look(&world, 0.0, 0.0);
+    }
+    let lethal = robot.lethal();
+    for n in 4..44 {
+        robot.send(&World::open(1), &Rig { yaw_deg: 180.0, ..Rig::new(64, 48) }, n * 100_000_000);
+    }
+    assert!(!lethal.is_empty() && robot.lethal() == lethal);
+}
+
+#[test]
+fn a_retry_is_told_that_its_frame_began_the_map_and_driving_over_the_origin_is_no_jump() {
+    let mut robot = Robot::default();
+    for (n, x_m) in [(1, -5.0), (1, -5.0), (2, -2.5), (3, 0.0)] {
+        let started = robot.send(&World::open(1), &Rig { x_m, ..rig() }, n * 200_000_000);
+        assert_eq!(started, (n == 1).then_some(Started::First));
+    }
 }
