@@ -13,7 +13,7 @@ const JOINED: f32 = 1.22;
 const THICKNESS: f32 = 1.03;
 /// The doubt in one over a contact's distance: the tilt of a degree that unseen ground may have, for a
 /// camera this high. At 30 m, the thing may be 9 m nearer.
-const DOUBT_PER_M: f32 = 0.015;
+const DOUBT_PER_M: f32 = 0.014;
 const DOUBT_HEIGHT_M: f32 = 1.2;
 /// A thing that is put too far away is seldom at more than this many times its distance.
 const MOST_BEHIND: f32 = 3.0;

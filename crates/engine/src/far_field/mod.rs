@@ -17,7 +17,7 @@ use outline::Contact;
 use pixels::Pixels;
 
 /// An obstacle's shadow is widened by this many bearings on each side, as the methods blur its outline.
-const BLUR: usize = 1;
+const BLUR: usize = 2;
 
 // Kinds of unknown, which a map tells apart.
 /// In plain view within the near range, and so range's alone to call free.

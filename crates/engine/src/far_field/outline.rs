@@ -2,7 +2,6 @@
 
 use farfield_geometry::cost;
 
-use super::BLUR;
 use super::column::LEAST_STANDING;
 use super::fan::Fan;
 
@@ -34,7 +33,7 @@ pub fn trace(contacts: &[Vec<Contact>], ground: &mut [i8], fan: &Fan) -> Vec<Vec
     let feet = each(contacts, |column, own| {
         let grazes =
             |other: &Contact| (ONE_OUTLINE * other.distance_m..other.hides_to_m).contains(&own.distance_m);
-        (!around(contacts, column, BLUR).any(grazes)).then_some(own)
+        (!around(contacts, column, 1).any(grazes)).then_some(own)
     });
     let smooth = each(&feet, |column, own| {
         let like = around(&feet, column, SMOOTHED).filter(|other| own.is_like(other));

@@ -117,7 +117,9 @@ fn a_ramp_is_free_and_a_bale_on_it_is_in_its_place() {
     let grid = true_grid(&World::open(4).on(ramp).with(Thing::bale(20.0, 3.0)).shoot(&rig()));
     assert!((4..30).all(|x_m| grid.at(x_m as f32, -1.0) == Some(0)));
     let marked = cells(&grid, |cost| cost >= 50);
-    assert!(!marked.is_empty() && marked.iter().all(|&[x, y]| (x - 20.0).hypot(y - 3.0) < 5.0), "{marked:?}");
+    // On level ground its ray would never land. The slope is known only from where the ramp begins.
+    let is_about_there = |&[x, y]: &[f32; 2]| (18.0..26.0).contains(&x) && (y / x - 0.15).abs() < 0.06;
+    assert!(!marked.is_empty() && marked.iter().all(is_about_there), "{marked:?}");
 }
 
 #[test]
