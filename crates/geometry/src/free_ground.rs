@@ -79,7 +79,8 @@ impl Sorted<'_> {
                     ),
                     (_, None) => continue,
                 };
-                votes[cell].is_direct = true;
+                // A view with no ground in it has no cells.
+                votes.get_mut(cell).into_iter().for_each(|votes| votes.is_direct = true);
                 // Close by, many readings fall in one ring.
                 if rings[0] == rings[1] {
                     continue;
