@@ -71,6 +71,6 @@ impl<'a> Observation<'a> {
         let projection = near.projection.as_ref().filter(|_| !near.is_blocked);
         let predicted = projection
             .map(|projection| FarField::new(near, projection, appearance.colour(), confidence, *cpu));
-        Evidence { measured: near.relief.as_ref(), predicted, cpu: *cpu }
+        Evidence { measured: near.relief.as_deref().map(|relief| &**relief), predicted, cpu: *cpu }
     }
 }

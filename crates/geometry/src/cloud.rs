@@ -63,8 +63,7 @@ impl PointCloud<'_> {
 
     #[inline(always)]
     fn point(&self, index: usize) -> Vector3<f32> {
-        let bytes = self.data[index * self.point_stride..][..12].as_chunks().0;
-        [0, 1, 2].map(|axis| f32::from_le_bytes(bytes[axis])).into()
+        read(&self.data[index * self.point_stride..]).into()
     }
 
     /// Names a fault that the numbers themselves show.
@@ -117,12 +116,13 @@ impl PointCloud<'_> {
         let (half_length_m, half_width_m) = (footprint.length_m / 2.0, footprint.width_m / 2.0);
 
         const BATCH: usize = 256;
-        let mut nearest = vec![(f32::INFINITY, 0); ROWS * COLUMNS + 1];
+        // Each sample's least squared distance above its point's index, so that keeping the nearest needs no branch.
+        let mut nearest = vec![u64::MAX; ROWS * COLUMNS + 1];
         let ([mut xs, mut ys, mut zs, mut squares], mut samples) = ([[0.0_f32; BATCH]; 4], [0; BATCH]);
         dispatch!(cpu.level, _ => for first in (0..self.len()).step_by(BATCH) {
             let count = BATCH.min(self.len() - first);
-            for n in 0..count {
-                [xs[n], ys[n], zs[n]] = self.point(first + n).into();
+            for (n, bytes) in (0..BATCH).zip(self.data[first * self.point_stride..].chunks_exact(self.point_stride)) {
+                [xs[n], ys[n], zs[n]] = read(bytes);
             }
             for n in 0..BATCH {
                 let along = |turn: &Matrix3<f32>, shift: &Vector3<f32>, axis: usize| {
@@ -141,18 +141,19 @@ impl PointCloud<'_> {
             }
             for (index, (&sample, &square)) in (first as u32..).zip(samples[..count].iter().zip(&squares)) {
                 let held = &mut nearest[sample as usize];
-                *held = if square < held.0 { (square, index) } else { *held };
+                *held = (*held).min(u64::from(square.to_bits()) << 32 | u64::from(index));
             }
         });
 
-        let has_readings = |row: &[(f32, u32)]| row.iter().any(|held| held.0 < f32::INFINITY);
+        let has_readings = |row: &[u64]| row.iter().any(|&held| held != u64::MAX);
         let rows = || nearest.chunks_exact(COLUMNS);
         let (first, last) = rows().position(has_readings).zip(rows().rposition(has_readings)).ok_or(
             "every point of the cloud lies on the robot itself; check its unit, camera_from_cloud and the footprint",
         )?;
         let [mut range_m, mut xs, mut ys, mut zs] = [(); 4].map(|()| vec![0.0; (last + 1 - first) * COLUMNS]);
-        for (n, &(square, index)) in nearest[first * COLUMNS..(last + 1) * COLUMNS].iter().enumerate() {
-            if square < f32::INFINITY {
+        for (n, &held) in nearest[first * COLUMNS..(last + 1) * COLUMNS].iter().enumerate() {
+            let (square, index) = (f32::from_bits((held >> 32) as u32), held as u32);
+            if held != u64::MAX {
                 range_m[n] = square.sqrt();
                 [xs[n], ys[n], zs[n]] =
                     (turning * self.point(index as usize) + camera_from_cloud.translation.vector).into();
@@ -172,6 +173,12 @@ impl PointCloud<'_> {
             cpu,
         })
     }
+}
+
+#[inline(always)]
+fn read(point: &[u8]) -> [f32; 3] {
+    let bytes = point[..12].as_chunks().0;
+    [0, 1, 2].map(|axis| f32::from_le_bytes(bytes[axis]))
 }
 
 /// Each sample that the camera can see, with its pixel. A LiDAR that sits elsewhere sees behind things.

@@ -48,12 +48,14 @@ mod specks;
 mod stereo;
 mod surface;
 
+use std::sync::{Arc, LazyLock};
+
 pub use camera::{Camera, Mounting};
 pub use cloud::PointCloud;
 use farfield_parallel::Cpu;
 use farfield_raster::{Appearance, Raster, UNKNOWN};
 pub use lens::{Distortion, DistortionModel, Lens};
-pub use near_field::{NearField, Projection};
+pub use near_field::{LazyRelief, NearField, Projection};
 pub use params::{Footprint, OwnThresholds, Params, Thresholds};
 pub use plane::Plane;
 pub use pose::Pose;
@@ -116,10 +118,10 @@ fn measure<'a>(
         source.spread(&mut ground.kinds, &scan, sensors.labels.as_ref(), setting.lens);
     sensors.labels.iter().for_each(|labels| kinds.paint(labels, cpu, kind::overridden));
     sensors.ignore.iter().for_each(|mask| kinds.erase(mask, UNKNOWN, cpu));
+    let (thresholds, params) = (setting.thresholds, *setting.params);
     Ok(NearField {
         labels: Some(NearField::labels_of(&kinds, cpu)),
         kinds: Some(kinds),
-        relief: Some(ground.relief(&scan, setting)),
         projection: Some(Projection {
             lens: setting.lens.clone(),
             site: ground.site,
@@ -131,7 +133,8 @@ fn measure<'a>(
         }),
         is_blocked: ground.plane.is_err(),
         plane: ground.plane.as_ref().ok().copied(),
-        fault: out_of_view.or(ground.plane.err().map(explain)),
+        fault: out_of_view.or(ground.plane.clone().err().map(explain)),
+        relief: Some(Arc::new(LazyLock::new(Box::new(move || ground.relief(&scan, &thresholds, &params))))),
         ignore: None,
     })
 }

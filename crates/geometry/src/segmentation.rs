@@ -97,7 +97,7 @@ impl Segmentation {
     }
 
     /// Made last, since the caller's labels may change the kinds.
-    pub fn relief(&self, scan: &Scan, Setting { thresholds, params, .. }: &Setting) -> Relief {
+    pub fn relief(&self, scan: &Scan, thresholds: &Thresholds, params: &Params) -> Relief {
         let Self { placed, kinds, heights_m, site, .. } = self;
         let height_m =
             self.plane.as_ref().map_or(site.camera_m.z, |plane| sensor_height_m(placed, plane, site));

@@ -159,7 +159,7 @@ impl Surface {
             toward(ring, (bearing + BEARINGS - bearings) % BEARINGS),
             toward(ring, (bearing + bearings) % BEARINGS),
         );
-        outward.unwrap_or(0.7 * here.slope).hypot(sideways.unwrap_or(0.0))
+        Vector2::new(outward.unwrap_or(0.7 * here.slope), sideways.unwrap_or(0.0)).norm()
     }
 
     /// The plane through the seen patches that `counts` passes, by least squares, leaning on `prior` where they are few.
