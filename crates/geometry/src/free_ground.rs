@@ -41,11 +41,12 @@ impl Sorted<'_> {
         let ((width, height), kinds, range_m) = (scan.size(), self.kinds.pixels(), scan.range_m.pixels());
         let (mut votes, mut is_accounted_for) =
             (vec![Votes::default(); slope_costs.len()], vec![false; BEARINGS]);
+        let column_step = scan.column_step();
         // Each column's last ground, with the readings that should have come by then.
         let (mut last, mut due) = (vec![None::<(usize, f32)>; width], 0.0);
         for y in (0..height).rev() {
             due += scan.row_fill[y];
-            for (sample, last) in (y * width..).zip(&mut last).step_by(scan.column_step()) {
+            for (sample, last) in (y * width..).zip(&mut last).step_by(column_step) {
                 let (cell, kind, distance_m) =
                     (placed.cells[sample] as usize, kinds[sample], placed.distance_m[sample]);
                 if cell == NOWHERE as usize {

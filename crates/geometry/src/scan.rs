@@ -4,6 +4,8 @@ use farfield_parallel::Cpu;
 use farfield_raster::Raster;
 use nalgebra::Vector3;
 
+use crate::polar::BEARINGS;
+
 /// Readings count for something out to this many near ranges: a standing thing is then not ground.
 pub const REACH: f32 = 1.5;
 
@@ -62,7 +64,12 @@ impl Scan {
 
     /// A dense image has several columns on each polar bearing, so the ground needs only some of them.
     pub fn column_step(&self) -> usize {
-        if self.sensor == Sensor::Sparse || self.step_rad[0] > 0.006 { 1 } else { 2 }
+        let has_several = match self.sensor {
+            // So has a cloud that goes all the way round, if its columns are full enough to stand alone.
+            Sensor::Sparse => self.size().0 >= 2 * BEARINGS && self.density() > 0.35,
+            Sensor::Depth | Sensor::Matcher => self.step_rad[0] <= 0.006,
+        };
+        1 + usize::from(has_several)
     }
 
     /// The share of samples that have a reading, where the sensor sees anything.
