@@ -4,7 +4,7 @@ use std::cell::LazyCell;
 use std::sync::Arc;
 use std::time::Instant;
 
-use farfield_engine::{Frame, GridSpec, Options, Perception};
+use farfield_engine::{Frame, Options, Perception};
 use farfield_parallel::Cpu;
 use farfield_proto::lesson::Result as LessonResult;
 use farfield_proto::{
@@ -14,12 +14,11 @@ use farfield_proto::{
 use farfield_store::{MemoryName, RobotName};
 use farfield_terrain::{Learning, ModelId, Space, StoredModel};
 
-use super::Node;
+use super::{Node, watching};
 use crate::access::Right;
 use crate::admission::Turn;
 use crate::call::Call;
 use crate::error::Refusal;
-use crate::live::{FromAbove, Shot};
 use crate::metrics::Stopwatch;
 use crate::settings::MAX_K;
 use crate::wire::{self, Asked};
@@ -81,19 +80,10 @@ impl Node {
         let grid = asked.grid.map(|spec| evidence.cost_grid(&spec));
         let warnings = grid.iter().filter_map(|grid| evidence.misses(grid)).map(String::from).collect();
         let robot_name = robot.as_ref().map_or("", RobotName::as_str);
-        let shot = self.live.wants_shot(&name, robot_name).then(|| {
-            let own_grid = || frame.can_place_ground().then(|| evidence.cost_grid(&GridSpec::default()));
-            let above = match visit {
-                Some(_) => FromAbove::map(&state.lock().map),
-                None => grid.clone().or_else(own_grid).map(FromAbove::Grid),
-            };
-            Shot::new(
-                frame.appearance().colour(),
-                &perception.confidence,
-                observation.near.labels.as_ref(),
-                above,
-            )
-        });
+        let shoot = || {
+            watching::shoot(&frame, &observation, &perception.confidence, &evidence, grid.as_ref(), &state)
+        };
+        let shot = self.live.wants_shot(&name, robot_name).then(shoot);
         drop(evidence);
         let Perception { confidence, voters, update, .. } = perception;
         let mut reply = asked.reply(

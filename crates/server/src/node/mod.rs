@@ -5,6 +5,7 @@ mod lessons;
 mod manage;
 mod maps;
 mod status;
+mod watching;
 
 use std::sync::Arc;
 
