@@ -18,6 +18,7 @@ mod driving;
 mod hindsight;
 mod mapper;
 mod plan;
+mod reliability;
 mod replay;
 mod report;
 mod results;
@@ -29,6 +30,7 @@ pub use drives::{Drive, Overrides};
 pub use driving::{Driving, DrivingRow, Eye};
 pub use hindsight::{HindsightRow, Measured, hindsight};
 pub use plan::{Plan, Suite, Visit};
+pub use reliability::Bin;
 pub use report::Report;
 pub use results::{OVERALL, Results, Row};
 

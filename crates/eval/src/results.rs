@@ -3,6 +3,7 @@
 use serde::Serialize;
 
 use crate::plan::Entry;
+use crate::reliability::{Bin, Reliability};
 use crate::replay::{Replayed, Scores};
 use crate::tally::Tally;
 use crate::{Plan, Suite, Visit};
@@ -36,11 +37,16 @@ pub struct Row {
     pub continuous_accuracy_sd: Option<f64>,
     pub ms_per_frame: Option<f64>,
     pub ms_per_frame_sd: Option<f64>,
+    pub calibration_error: Option<f64>,
+    pub calibration_error_sd: Option<f64>,
+    /// The reliability diagram. A CSV file has no place for it.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub reliability: Vec<Bin>,
 }
 
 impl Row {
     /// The headings of [`Row::cells`].
-    pub const HEADINGS: [&str; 7] = [
+    pub const HEADINGS: [&str; 8] = [
         "Method",
         "Far-field error %",
         "Obstacles called ground %",
@@ -48,9 +54,10 @@ impl Row {
         "Accuracy %",
         "Continuous %",
         "ms a frame",
+        "Calibration error %",
     ];
 
-    pub fn cells(&self) -> [String; 7] {
+    pub fn cells(&self) -> [String; 8] {
         [
             self.method.clone(),
             figure(self.far_error, self.far_error_sd),
@@ -59,6 +66,7 @@ impl Row {
             figure(self.accuracy, self.accuracy_sd),
             figure(self.continuous_accuracy, self.continuous_accuracy_sd),
             figure(self.ms_per_frame, None),
+            figure(self.calibration_error, None),
         ]
     }
 }
@@ -85,6 +93,7 @@ impl Results {
     pub fn csv(&self) -> Vec<u8> {
         let mut writer = csv::Writer::from_writer(Vec::new());
         for mut row in self.rows() {
+            row.reliability.clear();
             row.drive = farfield_files::printable(&row.drive);
             // A spreadsheet would run such a folder's name as a formula.
             if row.drive.starts_with(['=', '+', '-', '@']) {
@@ -126,6 +135,8 @@ impl Results {
         let [accuracy, accuracy_sd] = spread(Tally::accuracy);
         let [continuous_accuracy, continuous_accuracy_sd] = spread(Tally::continuous_accuracy);
         let [ms_per_frame, ms_per_frame_sd] = spread(Tally::ms_per_frame);
+        let [calibration_error, calibration_error_sd] = spread(|tally| tally.reliability.calibration_error());
+        let reliability = Reliability::mean(tallies.iter().copied().flatten().map(|tally| tally.reliability));
         Row {
             drive: drive.map_or(OVERALL, |drive| &self.drives[drive].name).to_owned(),
             visit,
@@ -144,6 +155,9 @@ impl Results {
             continuous_accuracy_sd,
             ms_per_frame,
             ms_per_frame_sd,
+            calibration_error,
+            calibration_error_sd,
+            reliability: reliability.bins(),
         }
     }
 }

@@ -6,12 +6,15 @@ use farfield_parallel::Cpu;
 use farfield_raster::{Confidence, GROUND, OBSTACLE};
 
 use crate::drives::LabelledFrame;
+use crate::reliability::Reliability;
 
 /// Pixel counts, pooled over frames.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(crate) struct Tally {
     whole: Counts,
     far: Counts,
+    /// Of the far field.
+    pub reliability: Reliability,
     pub frames: u64,
     pub seconds: f64,
 }
@@ -31,11 +34,13 @@ impl Tally {
     pub fn of(confidence: &Confidence, frame: &LabelledFrame, seconds: f64) -> Self {
         let (ground, obstacle) = (confidence.ground.pixels(), confidence.obstacle.pixels());
         let far = frame.far_rows.start * frame.far.width()..frame.far_rows.end * frame.far.width();
+        let far = [frame.far.pixels(), ground, obstacle].map(|pixels| &pixels[far.clone()]);
+        let reliability = Reliability::of(far[0], far[1], far[2]);
         let (whole, far) = fearless_simd::dispatch!(Cpu::best().level, _ => (
             count(frame.truth.pixels(), ground, obstacle),
-            count(&frame.far.pixels()[far.clone()], &ground[far.clone()], &obstacle[far]),
+            count(far[0], far[1], far[2]),
         ));
-        Self { whole, far, frames: 1, seconds }
+        Self { whole, far, reliability, frames: 1, seconds }
     }
 
     /// The paper's binary accuracy, over the whole image.
@@ -124,6 +129,7 @@ impl AddAssign for Tally {
     fn add_assign(&mut self, other: Self) {
         self.whole += other.whole;
         self.far += other.far;
+        self.reliability += other.reliability;
         self.frames += other.frames;
         self.seconds += other.seconds;
     }

@@ -13,7 +13,7 @@ const MIN_GAP_FRAMES: usize = 4;
 
 pub(crate) struct Worst {
     /// The entries whose answers are drawn. The first one chooses the frames.
-    shown: Vec<usize>,
+    pub shown: Vec<usize>,
     /// Worst first.
     pub frames: Vec<BadFrame>,
 }

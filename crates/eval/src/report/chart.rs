@@ -2,6 +2,8 @@
 
 use maud::{Markup, html};
 
+use crate::Bin;
+
 const SIZE: [f64; 2] = [440.0, 250.0];
 const LEFT: f64 = 40.0;
 const RIGHT: f64 = SIZE[0] - 12.0;
@@ -27,6 +29,26 @@ pub fn lines(title: &str, x_name: &str, series: &[Vec<(f64, f64)>]) -> Markup {
                 polyline points={ @for &(across, up) in line { (x.at(across)) "," (y.at(up)) " " } } {}
                 @for &(across, up) in line.iter().filter(|_| line.len() <= MAX_DOTS) {
                     circle cx=(x.at(across)) cy=(y.at(up)) r="3" { title { (format!("{x_name} {across}: {up:.1}%")) } }
+                }
+            }
+        }
+    };
+    frame(title, &y, marks)
+}
+
+/// A dot's area follows its share of the pixels.
+pub fn reliability(title: &str, bins: &[Bin]) -> Markup {
+    let [x, y] =
+        [(LEFT, RIGHT), (BOTTOM, TOP)].map(|(from, to)| Axis::over([0.0, 100.0].into_iter(), from, to));
+    let marks = html! {
+        @for tick in x.ticks() { text x=(x.at(tick)) y=(BOTTOM + 16.0) text-anchor="middle" { (tick) "%" } }
+        text x=(LEFT.midpoint(RIGHT)) y=(SIZE[1] - 4.0) text-anchor="middle" { "confidence in ground" }
+        line.ideal x1=(LEFT) y1=(BOTTOM) x2=(RIGHT) y2=(TOP) {}
+        g.series-0 {
+            polyline points={ @for bin in bins { (x.at(bin.confidence)) "," (y.at(bin.ground)) " " } } {}
+            @for Bin { confidence, ground, pixels } in bins {
+                circle cx=(x.at(*confidence)) cy=(y.at(*ground)) r=(format!("{:.1}", pixels.sqrt().max(1.5))) {
+                    title { (format!("{pixels:.1}% of the pixels have a confidence near {confidence:.0}%, and {ground:.0}% of them are ground")) }
                 }
             }
         }

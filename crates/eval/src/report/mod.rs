@@ -1,5 +1,6 @@
 //! One HTML file that needs nothing else: no script, font or image is fetched.
 
+mod calibration;
 mod chart;
 mod maps;
 mod paper;
@@ -120,6 +121,7 @@ fn visit_section(results: &Results, visit: Visit) -> Markup {
                 }
             }
         }
+        (calibration::section(results, visit, &results.scores(visit, 0).worst.shown))
         (paper::section(results, visit).unwrap_or_default())
         h3 { "The worst frames" }
         p { "Those with the most far pixels wrong. Green is ground, red is obstacle and dark is unknown. The truth is bright in the far field, and dim where it is the near field's labels." }
@@ -186,6 +188,10 @@ fn glossary(results: &Results) -> Markup {
         (
             "Continuous",
             "The paper's continuous accuracy: 100% when right with full confidence, and 50% when undecided.",
+        ),
+        (
+            "Calibration error",
+            "The mean gap between a far pixel's confidence in ground and the share of such pixels that are ground.",
         ),
         (
             "ms a frame",
