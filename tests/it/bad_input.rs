@@ -89,6 +89,16 @@ async fn each_fault_is_named_with_what_was_expected_and_found() {
             },
             &["ground_m"],
         ),
+        (
+            Frame {
+                thresholds: Some(Thresholds { crossable_m: Some(f32::NAN), ..Default::default() }),
+                ..clean.clone()
+            },
+            &["frame.thresholds.crossable_m", "NaN"],
+        ),
+        (Frame { difficulty: Some(f32::NAN), ..clean.clone() }, &["frame.difficulty", "NaN"]),
+        (Frame { difficulty: Some(1.5), ..clean.clone() }, &["frame.difficulty", "0 to 1", "1.5"]),
+        (Frame { difficulty: Some(0.0), ..clean.clone() }, &["frame.difficulty", "pose"]),
         (Frame { frame_name: "é".repeat(200), ..clean.clone() }, &["frame_name", "400"]),
         (features(|grid| grid.space.clear()), &["features.space"]),
         (features(|grid| grid.depth = 1025), &["features.depth", "1025"]),

@@ -1,4 +1,4 @@
-use farfield_check::Invalid;
+use farfield_check::{Invalid, within};
 use farfield_geometry::{Params, Range, Sensors};
 use farfield_raster::Appearance;
 
@@ -37,6 +37,8 @@ pub enum FrameError {
     Pose(Invalid),
     #[error("expected one with a pose, and its height unless there is range, but found none")]
     NoMounting,
+    #[error("{0}")]
+    Difficulty(String),
 }
 
 impl<'a> Frame<'a> {
@@ -60,6 +62,14 @@ impl<'a> Frame<'a> {
             sensors.camera.map(|camera| camera.checked(sensors.label_size(&appearance), needs_baseline));
         sensors.camera = camera.transpose().map_err(FrameError::Camera)?;
         sensors.thresholds.over(defaults.thresholds).check().map_err(FrameError::Thresholds)?;
+        within("crossable_m", sensors.thresholds.crossable_m.unwrap_or(0.0), 0.0..=10.0)
+            .map_err(FrameError::Thresholds)?;
+        if let Some(difficulty) = sensors.difficulty {
+            within("difficulty", difficulty, 0.0..=1.0)
+                .map_err(|fault| FrameError::Difficulty(fault.problem))?;
+            let problem = "expected a pose with it, to say where it was felt, but found none";
+            sensors.pose.ok_or_else(|| FrameError::Difficulty(problem.into()))?;
+        }
         sensors.footprint.insert(sensors.footprint(defaults)).check().map_err(FrameError::Footprint)?;
         if let Some(Range::Points(cloud)) = &sensors.range {
             cloud.check().map_err(FrameError::Points)?;

@@ -22,6 +22,7 @@ pub struct CameraFile {
     pub ground_m: Option<f32>,
     pub obstacle_m: Option<f32>,
     pub widening_per_m: Option<f32>,
+    pub crossable_m: Option<f32>,
     pub poses_of: Option<PosesOf>,
     pub mounting: Option<Mounting>,
     #[serde(default, deserialize_with = "distortion")]
@@ -62,6 +63,7 @@ impl CameraFile {
             ground_m: self.ground_m,
             obstacle_m: self.obstacle_m,
             widening_per_m: self.widening_per_m,
+            crossable_m: self.crossable_m,
         }
     }
 }

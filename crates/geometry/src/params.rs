@@ -49,6 +49,8 @@ pub struct OwnThresholds {
     pub ground_m: Option<f32>,
     pub obstacle_m: Option<f32>,
     pub widening_per_m: Option<f32>,
+    /// The robot can push through something this tall, if it gives way. The server has no default.
+    pub crossable_m: Option<f32>,
 }
 
 impl OwnThresholds {

@@ -16,6 +16,8 @@ pub struct Sensors<'a> {
     pub footprint: Option<Footprint>,
     /// The robot's, in a fixed frame whose z is up.
     pub pose: Option<Pose>,
+    /// How the ground under the robot felt: 0 it rolled freely, 1 it was stuck.
+    pub difficulty: Option<f32>,
 }
 
 #[derive(Clone, Debug)]

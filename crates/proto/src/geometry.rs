@@ -73,16 +73,16 @@ impl From<geometry::Camera> for Camera {
 }
 
 impl From<Thresholds> for geometry::OwnThresholds {
-    fn from(Thresholds { ground_m, obstacle_m, widening_per_m }: Thresholds) -> Self {
-        Self { ground_m, obstacle_m, widening_per_m }
+    fn from(Thresholds { ground_m, obstacle_m, widening_per_m, crossable_m }: Thresholds) -> Self {
+        Self { ground_m, obstacle_m, widening_per_m, crossable_m }
     }
 }
 
 impl From<geometry::OwnThresholds> for Thresholds {
     fn from(
-        geometry::OwnThresholds { ground_m, obstacle_m, widening_per_m }: geometry::OwnThresholds,
+        geometry::OwnThresholds { ground_m, obstacle_m, widening_per_m, crossable_m }: geometry::OwnThresholds,
     ) -> Self {
-        Self { ground_m, obstacle_m, widening_per_m }
+        Self { ground_m, obstacle_m, widening_per_m, crossable_m }
     }
 }
 

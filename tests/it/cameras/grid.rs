@@ -77,7 +77,7 @@ async fn tall_grass_is_crossable_if_the_callers_labels_or_thresholds_say_so() {
     assert!(cells(&plain).any(|(_, cost)| cost == 100));
 
     let told = shot.materials.map(|material| if material == Material::TallGrass { GROUND } else { UNKNOWN });
-    let big_wheels = Thresholds { ground_m: Some(0.7), obstacle_m: Some(1.0), widening_per_m: None };
+    let big_wheels = Thresholds { ground_m: Some(0.7), obstacle_m: Some(1.0), ..Default::default() };
     for frame in [
         Frame { label_overrides: Some(mono8(&told)), ..depth_frame(&shot) },
         Frame { thresholds: Some(big_wheels), ..depth_frame(&shot) },

@@ -97,6 +97,7 @@ impl Recorded {
             ignore: ignore.map(files::read_mask).transpose()?,
             labels: truth.clone(),
             pose: pose.map(|stamped| stamped.pose),
+            difficulty: None,
         };
         // The truth is checked as labels would be, and then kept from the methods.
         let blame = |error: FrameError| {
@@ -105,6 +106,7 @@ impl Recorded {
                 FrameError::Ignore(_) => ignore,
                 FrameError::Range(_) | FrameError::Points(_) => range_path,
                 FrameError::Pose(_)
+                | FrameError::Difficulty(_)
                 | FrameError::NoMounting
                 | FrameError::NoCamera
                 | FrameError::Camera(_)

@@ -54,6 +54,12 @@ fn method_name(field: &str, value: i32) -> Result<MethodName, Refusal> {
         proto::Method::Unspecified => MethodName::Adaptive,
         proto::Method::Paper => MethodName::Paper,
         proto::Method::Path => MethodName::Path,
+        proto::Method::Difficulty => {
+            return Err(Refusal::invalid(
+                field,
+                "expected a method that classifies, but found METHOD_DIFFICULTY",
+            ));
+        }
     })
 }
 

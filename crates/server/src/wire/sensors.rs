@@ -54,6 +54,7 @@ pub fn decode(sent: &proto::Frame, cpu: Cpu) -> Result<Sensors<'_>, Refusal> {
         thresholds: sent.thresholds.unwrap_or_default().into(),
         footprint: sent.footprint.map(Into::into),
         pose: sent.pose.map(Into::into),
+        difficulty: sent.difficulty,
     })
 }
 
@@ -74,6 +75,7 @@ pub fn refusal(sent: &proto::Frame, error: FrameError) -> Refusal {
         (FrameError::Footprint(fault), _) => return fault.clone().under("frame.footprint").into(),
         (FrameError::Pose(fault), _) => return fault.clone().under("frame.pose").into(),
         (FrameError::NoMounting, _) => "frame.camera.mounting",
+        (FrameError::Difficulty(_), _) => "frame.difficulty",
         (FrameError::NoCamera, _) => "frame.camera",
         (FrameError::Labels(_), _) => labels_name(sent),
         (FrameError::Ignore(_), _) => IGNORE,

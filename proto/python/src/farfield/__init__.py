@@ -3,6 +3,7 @@
 from farfield.aio import AsyncClient
 from farfield.classification import Classification, CostGrid, RobotMap
 from farfield.client import Client
+from farfield.driving import difficulty_from_speeds
 from farfield.errors import (
     DeadlineExceeded,
     FailedPrecondition,
@@ -62,6 +63,7 @@ __all__ = [
     "Unauthenticated",
     "Unavailable",
     "bgr",
+    "difficulty_from_speeds",
     "distortion",
     "nv12",
     "rgb",

@@ -65,6 +65,8 @@ class Classification:
         self.map_started: str = reply.map_started
         """Why this frame began a new map. Empty if it did not."""
         self.lesson: classify_pb2.Lesson = reply.lesson
+        self.difficulty_lesson: classify_pb2.Lesson = reply.difficulty_lesson
+        """What the frame's `difficulty` taught. Empty if it had none."""
         self.timings: classify_pb2.Timings = reply.timings
         self.models: Sequence[classify_pb2.ScoredModel] = reply.models
         self.plane: frame_pb2.GroundPlane | None = reply.plane if reply.HasField("plane") else None
@@ -104,6 +106,12 @@ class Classification:
     def obstacle_u8(self) -> NDArray[np.uint8]:
         """`obstacle` as it crosses the wire, with 255 for 1. Read-only."""
         return _pixels(self._answer.obstacle)
+
+    @cached_property
+    def difficulty(self) -> NDArray[np.float32] | None:
+        """What robots felt on ground that looks like each pixel, 0 to 1, if asked for."""
+        asked = self._answer.HasField("difficulty")
+        return _unit_interval(_pixels(self.reply.difficulty)) if asked else None
 
     @cached_property
     def near_labels(self) -> NDArray[np.uint8] | None:

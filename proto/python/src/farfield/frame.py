@@ -45,9 +45,11 @@ class Frame:
     """Where not `UNKNOWN`, these replace the labels that geometry gives."""
     thresholds: pb.Thresholds | None = None
     footprint: pb.Footprint | None = None
-    """Points within it are the robot's own body."""
+    """`difficulty` is that of the ground within it, and points within it are the robot's body."""
     pose: Transform | None = None
     """The robot in a fixed frame whose z is up. Needs `camera.mounting`, and a robot's name."""
+    difficulty: float | None = None
+    """How the ground under the robot felt: 0 it rolled freely, 1 it was stuck. Needs `pose`."""
     id: int = 0
     stamp_ns: int = 0
     frame_name: str = ""
@@ -71,6 +73,7 @@ def encode(frame: Frame) -> Pieces:
         thresholds=frame.thresholds,
         footprint=frame.footprint,
         pose=None if frame.pose is None else geometry.as_pose("pose", frame.pose),
+        difficulty=frame.difficulty,
         stamp_ns=frame.stamp_ns,
         frame_name=frame.frame_name,
     )

@@ -43,6 +43,8 @@ class ClassifyOptions(ModelOptions, total=False):
     """Needs `Frame.pose`."""
     near_labels: bool
     overlay: bool
+    difficulty: bool
+    """Return the difficulty of each pixel."""
 
 
 def model_fields(options: ModelOptions, known: type = ModelOptions) -> dict[str, Any]:
@@ -67,6 +69,7 @@ def classify_request(options: ClassifyOptions, robot: str) -> pb.ClassifyRequest
         map=area if isinstance(area, MapSpec) else MapSpec() if area else None,
         return_near_labels=options.get("near_labels", False),
         return_overlay=options.get("overlay", False),
+        return_difficulty=options.get("difficulty", False),
     )
 
 
