@@ -109,7 +109,10 @@ fn learn(name: MethodName, shots: &[Shot]) -> Vec<Learned> {
             (farfield_raster::Appearance::Colour(shot.left.borrowed()), shot.near_truth());
         methods
             .get(name)
-            .train(&Scene { appearance: &appearance, labels: Some(&labels), horizon: None }, Cpu::best())
+            .train(
+                &Scene { appearance: &appearance, embedding: None, labels: Some(&labels), horizon: None },
+                Cpu::best(),
+            )
             .ok()
     };
     shots.iter().filter_map(train).collect()

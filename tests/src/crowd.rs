@@ -21,8 +21,12 @@ pub fn models(method: MethodName, scenes: usize, copies: usize) -> Vec<Learned> 
         for _ in 0..copies {
             let mut image = image.clone();
             (0..30).for_each(|_| image.pixels_mut()[rng.usize(..48 * 32)][rng.usize(..3)] ^= 3);
-            let scene =
-                Scene { appearance: &Appearance::Colour(image), labels: Some(&labels), horizon: None };
+            let scene = Scene {
+                appearance: &Appearance::Colour(image),
+                embedding: None,
+                labels: Some(&labels),
+                horizon: None,
+            };
             models.extend(methods.get(method).train(&scene, Cpu::best()).ok());
         }
     }

@@ -9,6 +9,7 @@ use farfield_server::{Flags, Settings};
 
 use crate::inputs::SensorChoice;
 use crate::output::{self, Output};
+use crate::serve::EncoderChoice;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -29,9 +30,11 @@ pub struct Args {
     /// Also write the methods' figures on every drive here
     #[arg(long, value_name = "FILE")]
     csv: Option<PathBuf>,
-    /// A server's settings, for its k, methods and geometry
+    /// A server's settings, for its k, encoder, methods and geometry
     #[arg(long, value_name = "FILE", env = "FARFIELD_CONFIG")]
     config: Option<PathBuf>,
+    #[command(flatten)]
+    encoder: EncoderChoice,
     #[command(flatten)]
     files: Files,
 }
@@ -90,7 +93,9 @@ enum Visits {
 pub fn run(args: Args, out: Output) -> anyhow::Result<()> {
     // Now, and not after minutes of work.
     [&args.report].into_iter().chain(&args.csv).try_for_each(|path| require_place(path))?;
-    let engine = Settings::load(args.config.as_deref(), Flags::default())?.engine();
+    let engine =
+        Settings::load(args.config.as_deref(), Flags { encoder: args.encoder.encoder, ..Flags::default() })?
+            .engine()?;
     let suites = args.compare.iter().flat_map(|compare| match compare {
         Compare::Methods => vec![Suite::Methods],
         Compare::Paper => vec![Suite::Paper],

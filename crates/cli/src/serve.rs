@@ -21,6 +21,14 @@ pub struct Home {
 }
 
 #[derive(clap::Args)]
+pub struct EncoderChoice {
+    /// Add a pretrained network's features to the colour features: `mobilenet`, which is fetched once
+    /// (10 MB), or the path of a copy of its weights
+    #[arg(long, value_name = "mobilenet|PATH")]
+    pub encoder: Option<String>,
+}
+
+#[derive(clap::Args)]
 pub struct Args {
     /// The address for gRPC, the live view and metrics [default: 127.0.0.1:50051]
     #[arg(long, value_name = "ADDR")]
@@ -28,6 +36,8 @@ pub struct Args {
     /// Share memories through this NATS server, as nats://HOST:PORT; may be repeated
     #[arg(long, value_name = "URL", value_delimiter = ',')]
     fleet: Vec<String>,
+    #[command(flatten)]
+    encoder: EncoderChoice,
     #[command(flatten)]
     home: Home,
 }
@@ -72,8 +82,8 @@ impl Home {
     }
 }
 
-pub async fn run(Args { listen, fleet, home }: Args) -> anyhow::Result<()> {
-    let settings = home.settings(Flags { listen, fleet, data_dir: None })?;
+pub async fn run(Args { listen, fleet, encoder, home }: Args) -> anyhow::Result<()> {
+    let settings = home.settings(Flags { listen, fleet, encoder: encoder.encoder, data_dir: None })?;
     // The filter would take a mistyped level for a module's name, and log nothing at all.
     for level in settings.log.split(',').filter(|directive| !directive.contains('=')) {
         level.trim().parse::<LevelFilter>().map_err(|error| anyhow::anyhow!("log: {level:?}: {error}"))?;
@@ -84,8 +94,12 @@ pub async fn run(Args { listen, fleet, home }: Args) -> anyhow::Result<()> {
         tracing_subscriber::fmt().with_env_filter(filter).with_writer(std::io::stderr).with_ansi(colours);
     // Reporting a failed write of the log would panic, and the log may share the full disk.
     logs.log_internal_errors(false).init();
-    let stop = stop_signal()?;
-    Ok(Server::start(settings).await?.run(stop).await?)
+    let mut stop = std::pin::pin!(stop_signal()?);
+    let server = tokio::select! {
+        server = Server::start(settings) => server?,
+        () = &mut stop => return Ok(()),
+    };
+    Ok(server.run(stop).await?)
 }
 
 /// Listens from this call on, and resolves at SIGTERM or Ctrl-C.

@@ -3,7 +3,7 @@ use std::sync::Arc;
 use farfield_check::Invalid;
 use farfield_geometry::{Sensors, segment_ground};
 use farfield_parallel::Cpu;
-use farfield_raster::{Appearance, Confidence};
+use farfield_raster::{Appearance, Confidence, Encoder};
 use farfield_terrain::{
     Job, Learning, Memory, MemoryUpdate, Method, MethodName, MethodParams, Methods, ModelId, Outcome, Ranked,
     Selection, Stage, StoredModel, Unteachable, path,
@@ -17,6 +17,7 @@ pub struct Settings {
     pub k: usize,
     pub methods: MethodParams,
     pub geometry: farfield_geometry::Params,
+    pub encoder: Option<Arc<dyn Encoder>>,
 }
 
 impl Default for Settings {
@@ -25,6 +26,7 @@ impl Default for Settings {
             k: farfield_terrain::DEFAULT_K,
             methods: MethodParams::default(),
             geometry: Default::default(),
+            encoder: None,
         }
     }
 }
@@ -89,12 +91,13 @@ impl Engine {
     }
 
     /// Labels the near field, and decides whether the frame may teach.
-    pub fn observe<'a>(&self, frame: &'a Frame, cpu: Cpu) -> Observation<'a> {
+    pub fn observe<'a>(&'a self, frame: &'a Frame, cpu: Cpu) -> Observation<'a> {
         let appearance = frame.appearance();
         let near = segment_ground(appearance, frame.sensors(), &self.settings.geometry, cpu);
         let unteachable = blank::reason(appearance).or_else(|| near.fault.clone().map(Unteachable));
         let mounting = frame.sensors().camera.and_then(|camera| camera.mounting).unwrap_or_default();
         Observation::new(appearance, near, unteachable, mounting.quarter_turns(), cpu)
+            .with_embedding(frame.embedding(), self.settings.encoder.as_deref())
     }
 
     /// Chooses the voters, learns if need be, classifies every pixel, and lets measurement overrule that.
@@ -105,8 +108,9 @@ impl Engine {
         options: &Options,
         on_stage: &mut dyn FnMut(Stage),
     ) -> Perception {
-        let Observation { appearance, near, unteachable, cpu, .. } = observation;
-        let method = options.method.space(appearance).method;
+        let Observation { near, unteachable, cpu, .. } = observation;
+        let scene = observation.scene(options.method);
+        let method = options.method.space(&scene).method;
         let k =
             options.k.unwrap_or(if method == MethodName::Path { path::DEFAULT_K } else { self.settings.k });
         let selection =
@@ -114,8 +118,7 @@ impl Engine {
         let learning = if unteachable.is_some() { Learning::Never } else { options.learning };
 
         let job = Job { memory, selection, learning, cpu: *cpu };
-        let Outcome { confidence, voters, update } =
-            options.method.classify(&observation.scene(), job, on_stage);
+        let Outcome { confidence, voters, update } = options.method.classify(&scene, job, on_stage);
 
         let mut confidence = observation.turned_back(confidence);
 

@@ -1,6 +1,6 @@
 use farfield_check::{Invalid, within};
 use farfield_geometry::{Params, Range, Sensors};
-use farfield_raster::Appearance;
+use farfield_raster::{Appearance, FeatureImage};
 
 use crate::map::Visit;
 
@@ -11,6 +11,7 @@ const FURTHEST_POSE_M: f64 = 2e7;
 #[derive(Clone, Debug)]
 pub struct Frame<'a> {
     appearance: Appearance<'a>,
+    embedding: Option<FeatureImage<'a>>,
     sensors: Sensors<'a>,
 }
 
@@ -74,7 +75,7 @@ impl<'a> Frame<'a> {
         if let Some(Range::Points(cloud)) = &sensors.range {
             cloud.check().map_err(FrameError::Points)?;
         }
-        let frame = Self { appearance, sensors };
+        let frame = Self { appearance, embedding: None, sensors };
         if let Some(pose) = &frame.sensors.pose {
             pose.check(FURTHEST_POSE_M).map_err(FrameError::Pose)?;
             // Beyond 60 degrees no robot drives, and the pose is far more likely a mistake.
@@ -90,6 +91,22 @@ impl<'a> Frame<'a> {
             mounting.filter(|_| frame.can_place_ground()).ok_or(FrameError::NoMounting)?;
         }
         Ok(frame)
+    }
+
+    /// With the robot's own features of its colour image, which take the place of the encoder's.
+    pub fn with_embedding(self, embedding: FeatureImage<'a>) -> Result<Self, String> {
+        let image =
+            self.appearance.colour().ok_or("expected a colour image beside it, but found features")?;
+        embedding.require_covered_by(image.size()).map_err(|_| {
+            let ((width, height), FeatureImage { width: across, height: down, .. }) =
+                (image.size(), &embedding);
+            format!("expected a grid over the {width}x{height} image, but {across}x{down} is on its side")
+        })?;
+        Ok(Self { embedding: Some(embedding), ..self })
+    }
+
+    pub fn embedding(&self) -> Option<&FeatureImage<'a>> {
+        self.embedding.as_ref()
     }
 
     /// `None` if it has no pose.

@@ -1,6 +1,8 @@
+use std::sync::OnceLock;
+
 use farfield_geometry::NearField;
 use farfield_parallel::Cpu;
-use farfield_raster::{Appearance, Confidence, Raster};
+use farfield_raster::{Appearance, Confidence, Encoder, FeatureImage, Raster};
 use farfield_terrain::{Horizon, Learned, Method, Scene, Unteachable};
 
 use crate::Evidence;
@@ -14,6 +16,11 @@ pub struct Observation<'a> {
     pub unteachable: Option<Unteachable>,
     pub cpu: Cpu,
     upright: Option<Upright<'a>>,
+    /// As the camera has it.
+    own_embedding: Option<&'a FeatureImage<'a>>,
+    encoder: Option<&'a dyn Encoder>,
+    /// Made when it is first read.
+    upright_embedding: OnceLock<FeatureImage<'static>>,
 }
 
 /// The frame of a camera that is on its side or upside down, as the methods expect it.
@@ -37,11 +44,29 @@ impl<'a> Observation<'a> {
             appearance: appearance.turned(quarter_turns),
             labels: near.labels.clone().map(|labels| labels.turned(quarter_turns)),
         });
-        Self { appearance, near, unteachable, cpu, upright }
+        Self {
+            appearance,
+            near,
+            unteachable,
+            cpu,
+            upright,
+            own_embedding: None,
+            encoder: None,
+            upright_embedding: OnceLock::new(),
+        }
     }
 
-    /// Upright.
-    pub fn scene(&self) -> Scene<'_> {
+    /// The frame's own embedding comes before the encoder's.
+    pub(crate) fn with_embedding(
+        self,
+        own: Option<&'a FeatureImage>,
+        encoder: Option<&'a dyn Encoder>,
+    ) -> Self {
+        Self { own_embedding: own, encoder, ..self }
+    }
+
+    /// Upright, and with an embedding only if `method` would use it.
+    pub fn scene(&self, method: &dyn Method) -> Scene<'_> {
         let (quarter_turns, appearance, labels) = match &self.upright {
             Some(Upright { quarter_turns, appearance, labels }) => (*quarter_turns, appearance, labels),
             None => (0, self.appearance, &self.near.labels),
@@ -52,7 +77,20 @@ impl<'a> Observation<'a> {
             tilt: right - left,
             unevenness: projection.unevenness_m / projection.site.camera_m.z.max(0.05),
         });
-        Scene { appearance, labels: labels.as_ref(), horizon }
+        let embedding = method.uses_embedding().then(|| self.embedding_of(appearance)).flatten();
+        Scene { appearance, embedding, labels: labels.as_ref(), horizon }
+    }
+
+    fn embedding_of(&self, upright: &Appearance) -> Option<&FeatureImage<'_>> {
+        let made = &self.upright_embedding;
+        match (self.own_embedding, &self.upright) {
+            (Some(own), None) => Some(own),
+            (Some(own), Some(upright)) => Some(made.get_or_init(|| own.turned(upright.quarter_turns))),
+            (None, _) => {
+                let (encoder, image) = self.encoder.zip(upright.colour())?;
+                Some(made.get_or_init(|| encoder.embed(image, self.cpu)))
+            }
+        }
     }
 
     /// An answer to the [scene](Self::scene), as the camera has it.
@@ -62,7 +100,7 @@ impl<'a> Observation<'a> {
     }
 
     pub fn train(&self, method: &dyn Method) -> Result<Learned, Unteachable> {
-        self.unteachable.clone().map_or_else(|| method.train(&self.scene(), self.cpu), Err)
+        self.unteachable.clone().map_or_else(|| method.train(&self.scene(method), self.cpu), Err)
     }
 
     /// With no believable ground, nothing is predicted.

@@ -50,7 +50,7 @@ pub(crate) fn perceive(
     robot: &mut RobotState,
     lessons: &mut Memory,
 ) -> Confidence {
-    let last_voters = robot.last_voters("", &options.method.space(observation.appearance));
+    let last_voters = robot.last_voters("", &options.method.space(&observation.scene(options.method)));
     let perception = engine.perceive(observation, memory, &Options { last_voters, ..options }, &mut |_| ());
     robot.integrate("", &perception);
     if let MemoryUpdate::Learned(learned) = perception.update {

@@ -179,7 +179,7 @@ impl MethodUnderTest {
         if prior == Prior::Equal {
             return self.classify(run, observed, &run.memory, Options { k: Some(k), ..frozen });
         }
-        let scene = observed.observation.scene();
+        let scene = observed.observation.scene(&paper);
         let (mut voters, mut priors) = (Vec::new(), Vec::new());
         let ranked = paper.rank(&scene, &run.memory, k, Cpu::best());
         for ranked in &ranked {

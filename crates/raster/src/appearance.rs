@@ -1,4 +1,7 @@
 use std::borrow::Cow;
+use std::fmt::Debug;
+
+use farfield_parallel::Cpu;
 
 use crate::{Raster, Rgb, same_view};
 
@@ -27,43 +30,22 @@ impl Appearance<'_> {
 
     /// Turned clockwise by this many quarters.
     pub fn turned(&self, quarters: usize) -> Appearance<'_> {
-        fn cells<T: Copy>(values: &[T], order: &Raster<usize>, depth: usize) -> Cow<'static, [T]> {
-            order.pixels().iter().flat_map(|cell| &values[cell * depth..][..depth]).copied().collect()
-        }
         match self {
             Self::Colour(image) => Appearance::Colour(image.borrowed().turned(quarters)),
-            Self::Features(grid) => {
-                let order =
-                    Raster::from_fn(grid.width, grid.height, |x, y| y * grid.width + x).turned(quarters);
-                let values = match &grid.values {
-                    FeatureValues::Bytes(values) => FeatureValues::Bytes(cells(values, &order, grid.depth)),
-                    FeatureValues::Floats(values) => FeatureValues::Floats(cells(values, &order, grid.depth)),
-                };
-                let (width, height) = order.size();
-                Appearance::Features(FeatureImage {
-                    space: grid.space.clone(),
-                    width,
-                    height,
-                    depth: grid.depth,
-                    values,
-                })
-            }
+            Self::Features(grid) => Appearance::Features(grid.turned(quarters)),
         }
     }
 
     /// Whether labels, range or a mask of this size can cover the same view.
     pub fn require_covered_by(&self, found: (usize, usize)) -> Result<(), String> {
-        let view = self.size();
-        // Networks squash an image to a square, so a feature grid's shape tells only which side is the longer.
-        let on_its_side = found.0.cmp(&found.1) == view.1.cmp(&view.0) && view.0 != view.1;
         match self {
-            Self::Features(_) if !on_its_side => Ok(()),
-            _ => same_view(found, view),
+            Self::Colour(image) => same_view(found, image.size()),
+            Self::Features(grid) => grid.require_covered_by(found),
         }
     }
 }
 
-/// A robot's own features: `height` x `width` x `depth` values, depth fastest.
+/// A network's features: `height` x `width` x `depth` values, depth fastest.
 #[derive(Clone, Debug)]
 pub struct FeatureImage<'a> {
     pub space: String,
@@ -75,6 +57,36 @@ pub struct FeatureImage<'a> {
 
 impl FeatureImage<'_> {
     pub const MAX_DEPTH: usize = 1024;
+
+    /// Networks squash an image to a square, so a grid's shape tells only which side is the longer.
+    pub fn require_covered_by(&self, found: (usize, usize)) -> Result<(), String> {
+        let view = (self.width, self.height);
+        let on_its_side = found.0.cmp(&found.1) == view.1.cmp(&view.0) && view.0 != view.1;
+        if on_its_side { same_view(found, view) } else { Ok(()) }
+    }
+
+    /// Turned clockwise by this many quarters.
+    pub fn turned<'b>(&self, quarters: usize) -> FeatureImage<'b> {
+        fn cells<T: Copy>(values: &[T], order: &Raster<usize>, depth: usize) -> Cow<'static, [T]> {
+            order.pixels().iter().flat_map(|cell| &values[cell * depth..][..depth]).copied().collect()
+        }
+        let order = Raster::from_fn(self.width, self.height, |x, y| y * self.width + x).turned(quarters);
+        let values = match &self.values {
+            FeatureValues::Bytes(values) => FeatureValues::Bytes(cells(values, &order, self.depth)),
+            FeatureValues::Floats(values) => FeatureValues::Floats(cells(values, &order, self.depth)),
+        };
+        let (width, height) = order.size();
+        FeatureImage { space: self.space.clone(), width, height, depth: self.depth, values }
+    }
+}
+
+/// A network that describes colour images.
+pub trait Encoder: Debug + Send + Sync {
+    /// The [space](FeatureImage::space) of its embeddings.
+    fn space(&self) -> &str;
+
+    /// Features on a grid over the same view as the image, which should be upright.
+    fn embed(&self, image: &Raster<Rgb>, cpu: Cpu) -> FeatureImage<'static>;
 }
 
 #[derive(Clone, Debug)]

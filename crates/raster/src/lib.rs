@@ -13,6 +13,6 @@ mod appearance;
 mod labels;
 mod raster;
 
-pub use appearance::{Appearance, FeatureImage, FeatureValues};
+pub use appearance::{Appearance, Encoder, FeatureImage, FeatureValues};
 pub use labels::{Confidence, GROUND, OBSTACLE, UNKNOWN};
 pub use raster::{Raster, Rgb, nearest, same_view, span};

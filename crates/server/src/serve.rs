@@ -49,6 +49,8 @@ pub enum StartError {
     #[error("cannot use the certificate and key in the data folder's access/")]
     Tls(#[source] tonic::codegen::StdError),
     #[error(transparent)]
+    Encoder(#[from] farfield_encoder::WeightsError),
+    #[error(transparent)]
     Store(#[from] farfield_store::StoreError),
 }
 
@@ -64,7 +66,11 @@ pub struct Server {
 impl Server {
     pub async fn start(settings: Settings) -> Result<Self, StartError> {
         let data_dir = settings.data_dir().map_err(bad_setting)?;
-        let engine = Engine::new(settings.engine()).map_err(bad_setting)?;
+        let for_engine = settings.clone();
+        // This may wait for a download, which the caller can then give up on.
+        let engine =
+            tokio::task::spawn_blocking(move || for_engine.engine()).await.map_err(bad_setting)??;
+        let engine = Engine::new(engine).map_err(bad_setting)?;
         let (simd, cpu) = choose_cpu(&settings)?;
 
         let access_folder = AccessFolder::of(&data_dir);
@@ -110,6 +116,11 @@ impl Server {
         };
         let models: usize = node.store.memories().iter().map(|memory| memory.models).sum();
         tracing::info!(data_dir = %data_dir.display(), models, simd, cores = cpu.cores, "store is open");
+        node.engine
+            .settings()
+            .encoder
+            .iter()
+            .for_each(|encoder| tracing::info!("the encoder is {}", encoder.space()));
         Ok(Self { node: Arc::new(node), access_folder, tls, incoming, address })
     }
 

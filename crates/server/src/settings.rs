@@ -1,6 +1,8 @@
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use config::{Config, ConfigError, Environment, File, FileFormat};
+use farfield_encoder::{MobileNet, WeightsError};
 use farfield_terrain::MethodParams;
 use serde::{Deserialize, Serialize};
 
@@ -17,6 +19,7 @@ pub struct Settings {
     pub data_dir: Option<PathBuf>,
     pub log: String,
     pub k: usize,
+    pub encoder: Option<String>,
     pub cores: Option<usize>,
     pub simd: Option<String>,
     pub limits: Limits,
@@ -42,6 +45,7 @@ pub struct Flags {
     pub listen: Option<String>,
     pub data_dir: Option<PathBuf>,
     pub fleet: Vec<String>,
+    pub encoder: Option<String>,
 }
 
 impl Default for Settings {
@@ -51,6 +55,7 @@ impl Default for Settings {
             data_dir: None,
             log: "info,async_nats=warn,sled=warn".into(),
             k: farfield_engine::Settings::default().k,
+            encoder: None,
             cores: None,
             simd: None,
             limits: Limits::default(),
@@ -102,6 +107,7 @@ impl Settings {
             .add_source(environment.source(Some(variables)))
             .set_override_option("fleet.memories", memories)?
             .set_override_option("listen", flags.listen)?
+            .set_override_option("encoder", flags.encoder)?
             .set_override_option("fleet.urls", Some(flags.fleet).filter(|urls| !urls.is_empty()).or(urls))?;
         let mut settings: Self = sources.build()?.try_deserialize()?;
         settings.data_dir = flags.data_dir.or(settings.data_dir);
@@ -109,8 +115,16 @@ impl Settings {
         Ok(settings)
     }
 
-    pub fn engine(&self) -> farfield_engine::Settings {
-        farfield_engine::Settings { k: self.k, methods: self.methods.clone(), geometry: self.geometry }
+    /// Loads the encoder, and first fetches its weights if need be.
+    pub fn engine(&self) -> Result<farfield_engine::Settings, WeightsError> {
+        let encoder =
+            self.encoder.as_deref().map(MobileNet::open).transpose()?.map(|network| Arc::new(network) as _);
+        Ok(farfield_engine::Settings {
+            k: self.k,
+            methods: self.methods.clone(),
+            geometry: self.geometry,
+            encoder,
+        })
     }
 
     pub fn data_dir(&self) -> Result<PathBuf, ConfigError> {

@@ -41,10 +41,8 @@ fn memory(paper: &Paper, scene: &Scene, models: u32) -> Memory {
     let (mut memory, mut rng) = (Memory::default(), Rng::with_seed(2));
     for _ in 0..models {
         rng.fill(&mut body.last_chunk_mut::<35>().unwrap()[..30]);
-        memory.insert(
-            StoredModel::encode(paper.space(scene.appearance), postcard::from_bytes::<Model>(&body).unwrap())
-                .0,
-        );
+        memory
+            .insert(StoredModel::encode(paper.space(scene), postcard::from_bytes::<Model>(&body).unwrap()).0);
     }
     memory
 }
@@ -66,7 +64,7 @@ fn main() {
     for (name, appearance, models) in cases {
         let (width, height) = appearance.size();
         let labels = labels(width, height);
-        let scene = Scene { appearance: &appearance, labels: Some(&labels), horizon: None };
+        let scene = Scene { appearance: &appearance, embedding: None, labels: Some(&labels), horizon: None };
         let memory = memory(&paper, &scene, models);
         let train_ms = best_ms(|| paper.train(&scene, Cpu::best()));
         println!("{width}x{height} {name}, {models} models, K = {K}; training takes {train_ms:.2} ms");

@@ -23,13 +23,16 @@ fn main() {
             (Path::new(Params { distance, ..Params::default() }).unwrap(), Memory::default());
         for seed in 0..20 {
             memory.insert(
-                path.train(&Scene { appearance: &noise(seed), labels: None, horizon: None }, Cpu::best())
-                    .unwrap()
-                    .known,
+                path.train(
+                    &Scene { appearance: &noise(seed), embedding: None, labels: None, horizon: None },
+                    Cpu::best(),
+                )
+                .unwrap()
+                .known,
             );
         }
         println!("{}x{} {distance}, 20 models, K = {DEFAULT_K}", SIZE.0, SIZE.1);
-        let scene = Scene { appearance: &noise(99), labels: None, horizon: None };
+        let scene = Scene { appearance: &noise(99), embedding: None, labels: None, horizon: None };
         for (level, cpu) in Cpu::levels() {
             let [frozen_ms, learning_ms] = [Learning::Never, Learning::Always].map(|learning| {
                 let job = Job {

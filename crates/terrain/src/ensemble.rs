@@ -28,21 +28,21 @@ pub trait Ensemble: Send + Sync {
 }
 
 impl<E: Ensemble> Method for E {
-    fn space(&self, appearance: &Appearance) -> Space {
-        self.model_space(appearance)
+    fn space(&self, scene: &Scene) -> Space {
+        self.model_space(scene.appearance)
     }
 
     fn train(&self, scene: &Scene, cpu: Cpu) -> Result<Learned, Unteachable> {
-        Learned::new(self.space(scene.appearance), self.learn(&self.prepare(scene, cpu))?)
+        Learned::new(self.space(scene), self.learn(&self.prepare(scene, cpu))?)
     }
 
     fn rank(&self, scene: &Scene, memory: &Memory, limit: usize, cpu: Cpu) -> Vec<Ranked> {
         let scorer = OnScene(self, &self.prepare(scene, cpu));
-        select(&scorer, &self.space(scene.appearance), &Job::new(memory, limit, cpu))
+        select(&scorer, &self.space(scene), &Job::new(memory, limit, cpu))
     }
 
     fn classify(&self, scene: &Scene, job: Job, on_stage: &mut dyn FnMut(Stage)) -> Outcome {
-        let (space, prepared) = (self.space(scene.appearance), self.prepare(scene, job.cpu));
+        let (space, prepared) = (self.space(scene), self.prepare(scene, job.cpu));
         let scorer = OnScene(self, &prepared);
         on_stage(Stage::Features);
         let mut voters = select(&scorer, &space, &job);

@@ -1,12 +1,17 @@
 use farfield_parallel::Cpu;
-use farfield_raster::{Appearance, Confidence, Raster};
+use farfield_raster::{Appearance, Confidence, FeatureImage, Raster};
 
 use crate::{Learned, Learning, Memory, MemoryUpdate, Ranked, Selection, Space, Unteachable};
 
 /// A way to classify a scene, and to learn from it.
 pub trait Method: Send + Sync {
-    /// The models that can meet this appearance under the current settings.
-    fn space(&self, appearance: &Appearance) -> Space;
+    /// The models that can meet this scene under the current settings.
+    fn space(&self, scene: &Scene) -> Space;
+
+    /// Whether it reads [`Scene::embedding`], which takes time to make.
+    fn uses_embedding(&self) -> bool {
+        false
+    }
 
     /// Depends on the scene alone, so that a retried request learns the very same model.
     fn train(&self, scene: &Scene, cpu: Cpu) -> Result<Learned, Unteachable>;
@@ -21,6 +26,8 @@ pub trait Method: Send + Sync {
 #[derive(Clone, Debug)]
 pub struct Scene<'a> {
     pub appearance: &'a Appearance<'a>,
+    /// A network's features of a colour image, on a grid of any size over the same view.
+    pub embedding: Option<&'a FeatureImage<'a>>,
     /// Unknown, ground or obstacle. For a colour image these have its size; for a feature image they
     /// cover the same view at any resolution, often a finer one.
     pub labels: Option<&'a Raster<'a, u8>>,

@@ -30,6 +30,7 @@ fn drive(memory: &mut Memory, frames: &[Frame]) -> Vec<Confidence> {
         let (appearance, labels) = (Appearance::Colour(shot.left.borrowed()), shot.near_truth());
         let scene = Scene {
             appearance: &appearance,
+            embedding: None,
             labels: Some(&labels),
             horizon: Some(Horizon { row: *horizon, ..Horizon::default() }),
         };

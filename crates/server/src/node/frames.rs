@@ -47,13 +47,13 @@ impl Node {
                 "expected a name to keep the map under, since the frame has a pose, but found none",
             ));
         }
-        let space = method.space(frame.appearance());
-        let named = self.named_models(&name, &request.model_ids, &space)?;
         clock.lap(|timings| &mut timings.decode_ms);
 
         let observation = self.engine.observe(&frame, cpu);
         clock.lap(|timings| &mut timings.geometry_ms);
 
+        let space = method.space(&observation.scene(method));
+        let named = self.named_models(&name, &request.model_ids, &space)?;
         let state = self.robots.state(&name, call.robot_key(&request.robot));
         let last_voters = state.lock().last_voters(&echo.frame_name, &space).to_vec();
         let barred =
@@ -135,8 +135,10 @@ impl Node {
         let (frame, cpu) = self.decode(&request.frame, &mut turn)?;
         let limit = if request.limit == 0 { self.settings.k } else { request.limit as usize };
         call.ticket.make_room_for_reply(limit.min(memory.len()) * BYTES_PER_SCORE)?;
-        let ranked = method.rank(&self.engine.observe(&frame, cpu).scene(), &memory, limit, cpu);
-        let (shown, held) = (ranked.len(), memory.count_in(&method.space(frame.appearance())));
+        let observation = self.engine.observe(&frame, cpu);
+        let scene = observation.scene(method);
+        let ranked = method.rank(&scene, &memory, limit, cpu);
+        let (shown, held) = (ranked.len(), memory.count_in(&method.space(&scene)));
         let summary = match ranked.first().map(|best| best.score) {
             None => "this memory holds no model of this method and feature space".into(),
             Some(None) => format!("no near field to score on: the newest {shown} of {held} models"),

@@ -66,6 +66,7 @@ impl Node {
             version: env!("CARGO_PKG_VERSION").into(),
             node_id: self.store.node_id().into(),
             simd: self.simd.into(),
+            encoder: self.engine.settings().encoder.as_ref().map_or("", |encoder| encoder.space()).into(),
             workers: self.cpu.cores as u32,
             default_k: settings.k as u32,
             problems: self.problems(call, &self.store.health()),

@@ -32,20 +32,23 @@ pub fn frame<'a>(sent: Option<&'a proto::Frame>, engine: &Engine, cpu: Cpu) -> R
         }
         _ => (appearance(sent_appearance, cpu), sensors::decode(sent, cpu)),
     };
-    engine.check(appearance?, sensors?).map_err(|error| sensors::refusal(sent, error))
+    let frame = engine.check(appearance?, sensors?).map_err(|error| sensors::refusal(sent, error))?;
+    let Some(embedding) = &sent.embedding else { return Ok(frame) };
+    let field = "frame.embedding";
+    frame.with_embedding(features(field, embedding, cpu)?).map_err(|problem| Refusal::invalid(field, problem))
 }
 
 fn appearance(sent: &SentAppearance, cpu: Cpu) -> Result<Appearance<'_>, Refusal> {
     Ok(match sent {
         SentAppearance::Image(image) => Appearance::Colour(Field::new("frame.image", image, cpu)?.colour()?),
-        SentAppearance::Features(grid) => Appearance::Features(features(grid, cpu)?),
+        SentAppearance::Features(grid) => Appearance::Features(features("frame.features", grid, cpu)?),
     })
 }
 
-fn features(sent: &proto::FeatureImage, cpu: Cpu) -> Result<FeatureImage<'_>, Refusal> {
-    let bad = |part: &str, problem: String| Refusal::invalid(format!("frame.features.{part}"), problem);
+fn features<'a>(field: &str, sent: &'a proto::FeatureImage, cpu: Cpu) -> Result<FeatureImage<'a>, Refusal> {
+    let bad = |part: &str, problem: String| Refusal::invalid(format!("{field}.{part}"), problem);
     // A space is named by the same rules as a memory.
-    super::name::<MemoryName>("frame.features.space", &sent.space)?;
+    super::name::<MemoryName>(&format!("{field}.space"), &sent.space)?;
     let (width, height) =
         codec::check_size(sent.width, sent.height).map_err(|e| bad("width and height", e.to_string()))?;
     if !(1..=FeatureImage::MAX_DEPTH).contains(&(sent.depth as usize)) {
@@ -54,7 +57,7 @@ fn features(sent: &proto::FeatureImage, cpu: Cpu) -> Result<FeatureImage<'_>, Re
             format!("expected 1 to {}, but found {}", FeatureImage::MAX_DEPTH, sent.depth),
         ));
     }
-    let (depth, encoding) = (sent.depth as usize, enum_value("frame.features.encoding", sent.encoding)?);
+    let (depth, encoding) = (sent.depth as usize, enum_value(format!("{field}.encoding"), sent.encoding)?);
     let value_bytes = match encoding {
         Encoding::Mono8 => 1,
         Encoding::Float32 => 4,

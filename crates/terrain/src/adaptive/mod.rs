@@ -68,12 +68,8 @@ impl Adaptive {
 
 impl Method for Adaptive {
     fn classify(&self, scene: &Scene, job: Job, on_stage: &mut dyn FnMut(Stage)) -> Outcome {
-        let (params, cpu, space, size) = (
-            &self.params.under(scene.horizon),
-            job.cpu,
-            self.space(scene.appearance),
-            scene.appearance.size(),
-        );
+        let (params, cpu, space, size) =
+            (&self.params.under(scene.horizon), job.cpu, self.space(scene), scene.appearance.size());
 
         // 1. Describe each cell, and the classes that are labelled. Choose the models that met the like.
         let cells = Cells::of(scene.appearance, cpu);
@@ -136,16 +132,20 @@ impl Method for Adaptive {
         let weights = self_train(&design, &Boundary::new(&cells, &design, &near), prior, &near);
         let model =
             Model::new(near.ground()?, near.classes().obstacle, &reference.backdrop(&cells), prior, weights);
-        Learned::new(self.space(scene.appearance), model)
+        Learned::new(self.space(scene), model)
     }
 
     fn rank(&self, scene: &Scene, memory: &Memory, limit: usize, cpu: Cpu) -> Vec<Ranked> {
         let near = NearLabels::of(scene, &Cells::of(scene.appearance, cpu), &self.params, cpu);
-        select(&near, &self.space(scene.appearance), &Job::new(memory, limit, cpu))
+        select(&near, &self.space(scene), &Job::new(memory, limit, cpu))
     }
 
-    fn space(&self, appearance: &Appearance) -> Space {
-        let (features, depth) = match appearance {
+    fn uses_embedding(&self) -> bool {
+        true
+    }
+
+    fn space(&self, scene: &Scene) -> Space {
+        let (features, depth) = match scene.appearance {
             Appearance::Colour(_) => (None, colour::DEPTH),
             Appearance::Features(grid) => (Some(grid.space.clone()), grid.depth),
         };

@@ -11,14 +11,15 @@ fn path(distance: Distance) -> Path {
 }
 
 fn learn(path: &Path, appearance: &Appearance, labels: Option<&Raster<u8>>) -> Result<Model, Unteachable> {
-    let model = path.learn(&path.prepare(&Scene { appearance, labels, horizon: None }, Cpu::best()))?;
+    let model = path
+        .learn(&path.prepare(&Scene { appearance, embedding: None, labels, horizon: None }, Cpu::best()))?;
     model.check(&path.model_space(appearance)).unwrap();
     Ok(model)
 }
 
 fn ground(path: &Path, appearance: &Appearance, model: &Model, cpu: Cpu) -> Raster<'static, u8> {
     path.evaluate(
-        &path.prepare(&Scene { appearance, labels: None, horizon: None }, cpu),
+        &path.prepare(&Scene { appearance, embedding: None, labels: None, horizon: None }, cpu),
         &[Voter { model, score: None }],
     )
     .ground
@@ -224,7 +225,10 @@ fn the_model_of_this_ground_outscores_and_is_not_covered_by_another() {
     let other = learn(&path, &Appearance::Colour(Raster::filled(100, 80, [70, 140, 60])), None).unwrap();
     let scores = path
         .score(
-            &path.prepare(&Scene { appearance: &brown, labels: None, horizon: None }, Cpu::best()),
+            &path.prepare(
+                &Scene { appearance: &brown, embedding: None, labels: None, horizon: None },
+                Cpu::best(),
+            ),
             &[&own, &other],
         )
         .unwrap();
@@ -248,7 +252,10 @@ fn damaged_models_are_refused_or_harmless() {
         };
         let (model, prepared) = (
             known.model().unwrap(),
-            path.prepare(&Scene { appearance: &appearance, labels: None, horizon: None }, Cpu::best()),
+            path.prepare(
+                &Scene { appearance: &appearance, embedding: None, labels: None, horizon: None },
+                Cpu::best(),
+            ),
         );
         assert!((0.0..=1.0).contains(&path.score(&prepared, &[model]).unwrap()[0]));
         sound.covers(model);

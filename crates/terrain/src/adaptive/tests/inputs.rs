@@ -59,7 +59,7 @@ fn any_frame_is_answered_at_its_own_size_and_teaches_only_what_loads_again() {
         let row = [None, Some(f32::NAN), Some(4.0 * rng.f32() - 2.0)][rng.usize(..3)];
         let horizon =
             row.map(|row| Horizon { row, tilt: 6.0 * rng.f32() - 3.0, unevenness: 0.1 * rng.f32() });
-        let scene = Scene { appearance: &appearance, labels: Some(&labels), horizon };
+        let scene = Scene { appearance: &appearance, embedding: None, labels: Some(&labels), horizon };
         let selection = Selection::Best { k: 5, last_voters: &[] };
         let job = Job { memory: &robot.memory, selection, learning: Learning::Always, cpu: Cpu::best() };
         let outcome = Adaptive::default().classify(&scene, job, &mut |_| ());

@@ -79,7 +79,7 @@ struct Shot {
 
 impl Shot {
     fn scene(&self) -> Scene<'_> {
-        Scene { appearance: &self.appearance, labels: self.labels.as_ref(), horizon: None }
+        Scene { appearance: &self.appearance, embedding: None, labels: self.labels.as_ref(), horizon: None }
     }
 
     fn unlabelled(self) -> Self {
