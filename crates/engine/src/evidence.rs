@@ -1,24 +1,56 @@
-use farfield_geometry::{Relief, cost};
+use std::cell::OnceCell;
+
+use farfield_geometry::{NearField, Projection, Relief, cost};
 use farfield_parallel::Cpu;
+use farfield_raster::{Confidence, Raster, Rgb};
 use fearless_simd::dispatch;
 use nalgebra::Vector2;
 
 use crate::far_field::FarField;
-use crate::{CostGrid, GridSpec};
+use crate::{CostGrid, GridSpec, Observation};
 
 /// All that one frame says of the ground, seen from above. What was measured is kept apart from what is predicted.
 pub struct Evidence<'a> {
     pub(crate) measured: Option<&'a Relief>,
-    pub(crate) predicted: Option<FarField>,
     pub(crate) cpu: Cpu,
+    near: &'a NearField<'a>,
+    image: Option<&'a Raster<'a, Rgb>>,
+    confidence: &'a Confidence,
+    predicted: OnceCell<FarField>,
 }
 
-impl Evidence<'_> {
+impl<'a> Evidence<'a> {
+    pub(crate) fn new(
+        Observation { appearance, near, cpu, .. }: &'a Observation,
+        confidence: &'a Confidence,
+    ) -> Self {
+        let measured = near.relief.as_deref().map(|relief| &**relief);
+        Self { measured, cpu: *cpu, near, image: appearance.colour(), confidence, predicted: OnceCell::new() }
+    }
+
+    /// Made when it is first read. With no believable ground, nothing is predicted.
+    pub(crate) fn predicted(&self) -> Option<&FarField> {
+        let projection = self.projection()?;
+        Some(
+            self.predicted
+                .get_or_init(|| FarField::new(self.near, projection, self.image, self.confidence, self.cpu)),
+        )
+    }
+
+    /// From the robot's heading, if anything can be predicted.
+    pub(crate) fn camera_yaw_rad(&self) -> Option<f32> {
+        self.projection().map(|Projection { site, .. }| site.rotation.m23.atan2(site.rotation.m13))
+    }
+
+    fn projection(&self) -> Option<&Projection> {
+        self.near.projection.as_ref().filter(|_| !self.near.is_blocked)
+    }
+
     /// Measurement wins wherever there is any. `spec` must have passed its check.
     pub fn cost_grid(&self, spec: &GridSpec) -> CostGrid {
-        let (mut grid, cpu) = (spec.blank(), self.cpu);
+        let (mut grid, cpu, relief) = (spec.blank(), self.cpu, self.measured);
         let (width, cell_m, predicted) =
-            (grid.width, grid.resolution_m, self.predicted.as_ref().map(|far| far.costs(spec.resolution_m)));
+            (grid.width, grid.resolution_m, self.predicted().map(|far| far.costs(spec.resolution_m)));
         let (corner_m, step_m) = (Vector2::new(grid.origin_x_m, grid.origin_y_m), Vector2::new(cell_m, 0.0));
         cpu.for_each(cpu.bands_of(&mut grid.cells, width), |(rows, cells)| {
             let mut measured = vec![cost::UNKNOWN; width];
@@ -27,7 +59,7 @@ impl Evidence<'_> {
                 if let Some(predicted) = &predicted {
                     predicted.costs_along(start_m, step_m, cells);
                 }
-                if let Some(relief) = self.measured {
+                if let Some(relief) = relief {
                     relief.costs_along(start_m, step_m, &mut measured);
                 }
                 for (cell, &measured) in cells.iter_mut().zip(&measured) {

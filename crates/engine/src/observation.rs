@@ -6,7 +6,6 @@ use farfield_raster::{Appearance, Confidence, Encoder, FeatureImage, Raster};
 use farfield_terrain::{Horizon, Learned, Method, Scene, Unteachable};
 
 use crate::Evidence;
-use crate::far_field::FarField;
 
 /// A frame whose near field has been labelled: all that is known of it before memory is asked.
 pub struct Observation<'a> {
@@ -103,12 +102,7 @@ impl<'a> Observation<'a> {
         self.unteachable.clone().map_or_else(|| method.train(&self.scene(method), self.cpu), Err)
     }
 
-    /// With no believable ground, nothing is predicted.
-    pub fn evidence(&self, confidence: &Confidence) -> Evidence<'_> {
-        let Self { appearance, near, cpu, .. } = self;
-        let projection = near.projection.as_ref().filter(|_| !near.is_blocked);
-        let predicted = projection
-            .map(|projection| FarField::new(near, projection, appearance.colour(), confidence, *cpu));
-        Evidence { measured: near.relief.as_deref().map(|relief| &**relief), predicted, cpu: *cpu }
+    pub fn evidence<'b>(&'b self, confidence: &'b Confidence) -> Evidence<'b> {
+        Evidence::new(self, confidence)
     }
 }

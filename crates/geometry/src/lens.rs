@@ -171,13 +171,7 @@ impl Lens {
 
     /// The pixel of `start + step * along` for each of `alongs`.
     #[inline(always)]
-    pub fn pixels_along(
-        &self,
-        start: &Vector3<f32>,
-        step: &Vector3<f32>,
-        alongs: &[f32],
-        pixels: &mut [u32],
-    ) {
+    pub fn pixels_along(&self, start: Vector3<f32>, step: Vector3<f32>, alongs: &[f32], pixels: &mut [u32]) {
         let ([width, height], [focal_x, focal_y], [centre_x, centre_y]) =
             ([self.size.0 as f32, self.size.1 as f32], self.focal_px, self.centre_px);
         if !self.is_pinhole() {
@@ -186,12 +180,13 @@ impl Lens {
             };
             return pixels.iter_mut().zip(alongs).for_each(|(out, &along)| *out = pixel(along));
         }
+        let stride = self.size.0 as u32;
         for (pixel, &along) in pixels.iter_mut().zip(alongs) {
             let z = start.z + step.z * along;
             let x = (start.x + step.x * along) / z * focal_x + centre_x + 0.5;
             let y = (start.y + step.y * along) / z * focal_y + centre_y + 0.5;
             let inside = (z > 0.0) & (x >= 0.0) & (x < width - 0.01) & (y >= 0.0) & (y < height - 0.01);
-            let index = whole(y).wrapping_mul(self.size.0 as u32).wrapping_add(whole(x));
+            let index = whole(y).wrapping_mul(stride).wrapping_add(whole(x));
             *pixel = if inside { index } else { Self::OUTSIDE };
         }
     }

@@ -10,9 +10,12 @@
 //! assert_eq!(pixels, [7; 12]);
 //! ```
 
+mod lanes;
+
 use std::ops::Range;
 
 use fearless_simd::Level;
+pub use lanes::{at_least, at_most, pick, replace_if};
 use parking_lot::Mutex;
 
 /// The share of the processor that one frame may use. Results never depend on `cores`.

@@ -56,7 +56,7 @@ impl<'a> Column<'a> {
     pub fn sample(&mut self, column: usize) {
         let (fan, Pixels { near, projection, .. }) = (self.fan, self.pixels);
         let (direction, foot) = fan.ray_parts(column);
-        projection.lens.pixels_along(&direction, &foot, &fan.nearness, &mut self.indices);
+        projection.lens.pixels_along(direction, foot, &fan.nearness, &mut self.indices);
         for (seen, &pixel) in self.seen.iter_mut().zip(&self.indices) {
             *seen = if pixel == Lens::OUTSIDE { Seen::Nothing } else { self.pixels.at(pixel as usize) };
         }

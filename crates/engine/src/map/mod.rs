@@ -2,6 +2,7 @@
 //!
 //! It is a sparse set of [tiles](tile), so a frame costs the same however far the robot has driven.
 
+mod keyframes;
 mod odometry;
 mod tile;
 mod window;
@@ -11,6 +12,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 
 use farfield_geometry::{Footprint, Pose};
 use fearless_simd::dispatch;
+use keyframes::Keyframes;
 use nalgebra::{Isometry2, Point2, Vector2};
 use odometry::Odometry;
 pub use odometry::Started;
@@ -18,7 +20,7 @@ use tile::{SIDE, Tile, View};
 pub use window::MapSpec;
 
 use crate::Evidence;
-use crate::far_field::FarCosts;
+use crate::far_field::{FarCosts, FarField};
 
 /// The side of a cell.
 pub const CELL_M: f64 = 0.25;
@@ -43,6 +45,7 @@ pub struct Map {
     /// By row, and then column.
     tiles: BTreeMap<[i64; 2], Box<Tile>>,
     odometry: Option<Odometry>,
+    keyframes: Keyframes,
     /// Of recent frames, latest first, with what each was told.
     fingerprints: VecDeque<(u64, Option<Started>)>,
     frames: u64,
@@ -61,14 +64,17 @@ impl Map {
         self.fingerprints.push_front((fingerprint, started));
         self.fingerprints.truncate(RECENT_FRAMES);
         if started.is_some() {
-            (self.tiles, self.odometry) = Default::default();
+            (self.tiles, self.odometry, self.keyframes) = Default::default();
         }
         let is_turning = self.odometry.get_or_insert_with(|| Odometry::new(visit)).advance(visit);
         self.frames += 1;
 
         let fixed_from_site =
             Isometry2::new([visit.pose.x_m, visit.pose.y_m].into(), visit.pose.heading_rad());
-        self.fuse(&fixed_from_site, evidence, is_turning);
+        let is_keyframe =
+            evidence.camera_yaw_rad().is_some_and(|yaw_rad| self.keyframes.admit(visit, yaw_rad));
+        let far = if is_keyframe || is_turning { evidence.predicted() } else { None };
+        self.fuse(&fixed_from_site, evidence, far, is_turning);
         self.stand_on(&fixed_from_site, &visit.footprint);
         self.tiles.retain(|&key, tile| {
             tile.forget_glimpses(self.frames);
@@ -82,8 +88,14 @@ impl Map {
         self.odometry.as_ref().map(|odometry| (odometry.pose, odometry.stamp_ns))
     }
 
-    fn fuse(&mut self, fixed_from_site: &Isometry2<f64>, evidence: &Evidence, is_turning: bool) {
-        let predicted = evidence.predicted.as_ref().map(|far| far.doubted_costs(CELL_M as f32));
+    fn fuse(
+        &mut self,
+        fixed_from_site: &Isometry2<f64>,
+        evidence: &Evidence,
+        far: Option<&FarField>,
+        is_turning: bool,
+    ) {
+        let predicted = far.map(|far| far.doubted_costs(CELL_M as f32));
         let (relief, frame) = (evidence.measured, self.frames);
         let mut marks = BTreeMap::<_, Vec<_>>::new();
         for mark in relief.iter().flat_map(|relief| &relief.marks) {

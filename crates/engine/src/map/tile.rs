@@ -2,6 +2,7 @@
 
 use farfield_geometry::polar::whole;
 use farfield_geometry::{Relief, cost};
+use farfield_parallel::{at_least, at_most, pick};
 use nalgebra::Vector2;
 
 use crate::far_field::{BEFORE, BEHIND, FarCosts, UNSEEN};
@@ -138,7 +139,11 @@ impl Tile {
             self.measure(view, frame as u8);
         }
         if view.is_predicted {
-            self.predict(view, is_turning);
+            for (row, seen) in view.predicted.as_chunks::<SIDE>().0.iter().enumerate() {
+                if seen.iter().fold(false, |any, &seen| any | (seen != cost::UNKNOWN)) {
+                    self.predict(view, row, is_turning);
+                }
+            }
         }
     }
 
@@ -149,29 +154,33 @@ impl Tile {
                 (cost::of_ground(view.ground[n]), view.marks[n], self.sightings[n]);
             // Ground that is only inferred, between a LiDAR's rings, does not show that a thing has gone.
             let (is_marked, is_clear) = (mark >= 0, view.ground[n] >= 0);
-            let sightings = if is_marked {
-                (sightings + 1).min(MOST_SIGHTINGS)
-            } else {
-                sightings.saturating_sub(u8::from(is_clear))
-            };
+            let sightings = pick(
+                is_marked,
+                (sightings + 1).min(MOST_SIGHTINGS),
+                sightings.saturating_sub(u8::from(is_clear)),
+            );
             // A view of only part of a thing, or from further away, does not make it less.
-            self.marks[n] = if sightings > 0 { mark.max(self.marks[n]) } else { cost::UNKNOWN };
+            self.marks[n] = pick(sightings > 0, mark.max(self.marks[n]), cost::UNKNOWN);
             self.sightings[n] = sightings;
-            self.marked_in[n] = if is_marked { frame } else { self.marked_in[n] };
+            self.marked_in[n] = pick(is_marked, frame, self.marked_in[n]);
             let held = self.ground[n];
-            let blended = if held < 0 { ground } else { ((ground as u8).wrapping_add(held as u8) / 2) as i8 };
-            self.ground[n] = if (ground >= 0) & !is_marked { blended } else { held };
+            let blended = pick(held < 0, ground, ((ground as u8).wrapping_add(held as u8) / 2) as i8);
+            self.ground[n] = pick((ground >= 0) & !is_marked, blended, held);
         }
     }
 
     /// A running mean in which closer views count for far more, as their ranges are less in doubt.
     #[inline(always)]
-    fn predict(&mut self, view: &View, is_turning: bool) {
+    fn predict(&mut self, view: &View, row: usize, is_turning: bool) {
         let growth = if is_turning { GROWTH } else { 1.0 };
-        for n in 0..CELLS {
-            let (seen, held) = (view.predicted[n], f32::from(self.predicted[n]));
-            let (close, was_close) = (view.closeness[n], f32::from(self.closeness[n]));
-            let inertia = if f32::from(seen) > held { RISING_INERTIA } else { FALLING_INERTIA };
+        let (all_seen, all_close) =
+            (view.predicted.as_chunks::<SIDE>().0[row], view.closeness.as_chunks::<SIDE>().0[row]);
+        let (predicted, closeness) =
+            (&mut self.predicted[row * SIDE..][..SIDE], &mut self.closeness[row * SIDE..][..SIDE]);
+        for n in 0..SIDE {
+            let (seen, held) = (all_seen[n], f32::from(predicted[n]));
+            let (close, was_close) = (all_close[n], f32::from(closeness[n]));
+            let inertia = pick(f32::from(seen) > held, RISING_INERTIA, FALLING_INERTIA);
             let weight = |closeness: f32| (closeness * closeness) * (closeness * closeness);
             let share = weight(close) / (weight(close) + inertia * weight(was_close));
 
@@ -180,27 +189,17 @@ impl Tile {
             let counts = share > LEAST_SHARE;
             let (is_before, is_behind) = (counts & (seen == BEFORE), counts & (seen == BEHIND));
             let faded = held - 2.0 * share * (held - FORGOTTEN);
-            let before = lesser(held, greater(faded, DETERRING));
+            let before = at_most(held, at_least(faded, DETERRING));
             let behind = held * (1.0 - ERODED_SHARE * share);
-            let cost = if seen >= 0 {
-                held + share * (f32::from(seen) - held)
-            } else if is_before {
-                before
-            } else if is_behind {
-                behind
-            } else {
-                held
-            };
+            let mean = held + share * (f32::from(seen) - held);
+            let cost = pick(seen >= 0, mean, pick(is_before, before, pick(is_behind, behind, held)));
             let is_forgotten = (is_before | is_behind) & (cost < FORGOTTEN)
                 | (seen == UNSEEN) & (cost < f32::from(cost::DOUBTFUL));
-            self.predicted[n] = if is_forgotten { cost::UNKNOWN } else { whole(cost + 1.5) as i8 - 1 };
-            let grown = lesser(lesser(growth * was_close + 0.5, MOST_GROWN * close), 255.0);
-            let closest = if seen == cost::UNKNOWN {
-                was_close
-            } else {
-                greater(was_close, greater(grown, if seen >= 0 { close } else { 0.0 }))
-            };
-            self.closeness[n] = if is_forgotten { 0 } else { whole(closest) as u8 };
+            predicted[n] = pick(is_forgotten, cost::UNKNOWN, whole(cost + 1.5) as i8 - 1);
+            let grown = at_most(at_most(growth * was_close + 0.5, MOST_GROWN * close), 255.0);
+            let closest = at_least(was_close, at_least(grown, pick(seen >= 0, close, 0.0)));
+            closeness[n] =
+                pick(is_forgotten, 0, whole(pick(seen == cost::UNKNOWN, was_close, closest)) as u8);
         }
     }
 
@@ -236,20 +235,11 @@ impl Tile {
     pub fn costs(&self, row: usize) -> [i8; SIDE] {
         let [ground, marks, predicted] =
             [&self.ground, &self.marks, &self.predicted].map(|layer| &layer[row * SIDE..][..SIDE]);
-        std::array::from_fn(|n| {
+        let mut costs = [0; SIDE];
+        for n in 0..SIDE {
             let measured = ground[n].max(marks[n]);
-            if measured >= 0 { measured } else { predicted[n] }
-        })
+            costs[n] = pick(measured >= 0, measured, predicted[n]);
+        }
+        costs
     }
-}
-
-// Unlike `min` and `max`, these need not handle NaN, and are one instruction.
-#[inline(always)]
-fn lesser(a: f32, b: f32) -> f32 {
-    if a < b { a } else { b }
-}
-
-#[inline(always)]
-fn greater(a: f32, b: f32) -> f32 {
-    if a > b { a } else { b }
 }

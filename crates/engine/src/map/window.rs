@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use farfield_check::{Invalid, within};
 use farfield_geometry::cost;
+use fearless_simd::{Level, dispatch};
 
 use super::tile::SIDE;
 use super::{CELL_M, Map, REACH_M};
@@ -56,7 +57,7 @@ impl Map {
         }));
 
         let mut line = vec![cost::UNKNOWN; (last + 1 - first) as usize * SIDE];
-        for (cells, rows) in grid.cells.chunks_exact_mut(grid.width).zip(rows) {
+        dispatch!(Level::new(), _ => for (cells, rows) in grid.cells.chunks_exact_mut(grid.width).zip(rows) {
             let mut is_known = false;
             for (tile_row, row) in
                 rows.map(|row| (row.div_euclid(SIDE as i64), row.rem_euclid(SIDE as i64) as usize))
@@ -71,7 +72,7 @@ impl Map {
                 pool(&line, &columns, cell_m, cells);
                 line.fill(cost::UNKNOWN);
             }
-        }
+        });
         Some(grid)
     }
 }

@@ -102,7 +102,8 @@ fn a_grid_that_misses_the_view_says_so_and_can_be_placed() {
     shot.camera.mounting = Some(rig.mounting());
     let (image, sensors) = (Appearance::Colour(shot.left.borrowed()), shot.depth_sensors());
     let observation = observe(&image, &sensors, Cpu::best());
-    let evidence = observation.evidence(&shot.true_confidence());
+    let confidence = shot.true_confidence();
+    let evidence = observation.evidence(&confidence);
     assert!(evidence.misses(&evidence.cost_grid(&GridSpec::default())).is_some());
     let behind = evidence.cost_grid(&GridSpec { origin_m: [Some(-50.0), None], ..GridSpec::default() });
     assert_eq!(

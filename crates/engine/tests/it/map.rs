@@ -113,6 +113,20 @@ fn a_parked_robot_grows_no_surer_and_a_retry_counts_once() {
 }
 
 #[test]
+fn what_appears_far_off_is_mapped_after_half_a_second_or_half_a_metre_and_what_is_near_at_once() {
+    let world = with_bale().with(Thing::block(Material::Shrub, 25.0, -6.0, [1.0, 6.0, 2.5]));
+    for (step_m, turn_deg, frames) in [(0.0, 0.0, 5), (0.3, 0.0, 2), (0.0, 2.5, 1)] {
+        let mut robot = Robot::default();
+        robot.look(&World::open(1), 0.0, 0.0);
+        for n in 1..=frames {
+            robot.look(&world, step_m * n as f32, turn_deg * n as f32);
+            let is_outlined = cells(&robot.costs(), |cost| cost >= 50).iter().any(|[x_m, _]| *x_m > 20.0);
+            assert!(!robot.lethal().is_empty() && is_outlined == (n == frames), "frame {n} of {frames}");
+        }
+    }
+}
+
+#[test]
 fn a_jump_starts_a_new_map_and_a_gap_in_the_frames_does_not() {
     for (x_m, heading_deg, seconds, has_jumped) in [
         (14.0, 0.0, 8.0, false),

@@ -2,6 +2,7 @@
 //!
 //! Sums have a fixed order and nothing is fused, so that every processor learns the same bytes.
 
+pub use farfield_parallel::{at_least, at_most};
 use fearless_simd::f32x16;
 use fearless_simd::prelude::*;
 
@@ -47,17 +48,6 @@ pub fn update2<T: Copy, A: Copy, B: Copy>(out: &mut [T], a: &[A], b: &[B], chang
     for ((out, &a), &b) in out.iter_mut().zip(a).zip(b) {
         *out = change(*out, a, b);
     }
-}
-
-/// One instruction, unlike `f32::min`. A NaN in `value` gives `limit`.
-#[inline(always)]
-pub fn at_most(value: f32, limit: f32) -> f32 {
-    if value < limit { value } else { limit }
-}
-
-#[inline(always)]
-pub fn at_least(value: f32, limit: f32) -> f32 {
-    if value > limit { value } else { limit }
 }
 
 #[inline(always)]
