@@ -15,6 +15,7 @@ USER 65532:65532
 # Off loopback the server needs TLS and tokens, so run `secure` on the volume first.
 ENV FARFIELD__LISTEN=0.0.0.0:50051 \
     FARFIELD__DATA_DIR=/data \
+    HF_HOME=/data/huggingface \
     FARFIELD_CA=/data/access/cert.pem
 VOLUME /data
 EXPOSE 50051

@@ -9,6 +9,7 @@ mod cores;
 mod drive_maps;
 mod driving;
 mod durability;
+mod encoder;
 mod encodings;
 mod fleet;
 mod golden;
@@ -20,6 +21,7 @@ mod operations;
 mod pruning;
 mod robots;
 mod scans;
+mod socket;
 mod streams;
 
 /// Asserts that a call was refused with this code, in a message that holds each of these words.

@@ -10,7 +10,7 @@ use crate::access::{holding, run};
 use crate::{assert_refused, streams};
 
 /// From a camera that looks this way, with a bale six metres ahead of the robot and one behind it.
-fn request(yaw_deg: f32) -> ClassifyRequest {
+pub fn request(yaw_deg: f32) -> ClassifyRequest {
     let (world, rig) = (
         World::open(1).with(Thing::bale(6.0, 1.0)).with(Thing::bale(-6.0, 1.0)),
         Rig { yaw_deg, ..Rig::new(320, 240) },
@@ -139,4 +139,19 @@ async fn cameras_on_one_stream_do_not_drop_each_others_frames() {
     }
     assert!(["0", "90", "180"].iter().all(|name| names.iter().any(|own| own == name)), "{names:?}");
     assert_eq!(names.len() + dropped, 10);
+}
+
+#[tokio::test]
+async fn without_confidences_the_map_the_grid_and_the_overlay_are_the_same() {
+    let server = Server::start();
+    let answer = async |memory: &str, omit_confidences| {
+        let (memory, cost_grid) = (memory.into(), Some(CostGridSpec::default()));
+        let request =
+            ClassifyRequest { memory, omit_confidences, cost_grid, return_overlay: true, ..request(0.0) };
+        server.client().classify(request).await.unwrap()
+    };
+    let (whole, lean) = (answer("whole", false).await, answer("lean", true).await);
+    assert!(whole.ground.is_some() && lean.ground.is_none() && lean.obstacle.is_none());
+    assert_eq!(lethal(lean.map.as_ref().unwrap()), [false, true]);
+    assert!((lean.map, lean.cost_grid, lean.overlay) == (whole.map, whole.cost_grid, whole.overlay));
 }

@@ -71,8 +71,12 @@ impl Launch {
     }
 
     /// A setting, by its dotted key.
-    pub fn set(mut self, key: &str, value: impl ToString) -> Self {
-        self.env.push((variable(key), value.to_string()));
+    pub fn set(self, key: &str, value: impl ToString) -> Self {
+        self.env(&variable(key), value)
+    }
+
+    pub fn env(mut self, name: &str, value: impl ToString) -> Self {
+        self.env.push((name.into(), value.to_string()));
         self
     }
 

@@ -20,14 +20,16 @@ def free_port() -> int:
 
 
 class Server:
-    def __init__(self, data_dir: Path, *flags: str, **environment: str) -> None:
-        if not BINARY.is_file():
-            raise FileNotFoundError(f"{BINARY}: run `cargo build --release`, or set FARFIELD_BIN")
+    def __init__(
+        self, data_dir: Path, *flags: str, binary: Path = BINARY, **environment: str
+    ) -> None:
+        if not binary.is_file():
+            raise FileNotFoundError(f"{binary}: run `cargo build --release`, or set FARFIELD_BIN")
         self.data_dir = data_dir
         self.port = free_port()
         self.address = f"127.0.0.1:{self.port}"
         self.certificate = data_dir / "access/cert.pem"
-        self._command = [str(BINARY), "serve", "--listen", self.address, *flags]
+        self._command = [str(binary), "serve", "--listen", self.address, *flags]
         self._environment = {"FARFIELD__DATA_DIR": str(data_dir), "FARFIELD__LOG": "warn"}
         # So that a lesson's result does not depend on how busy the machine is.
         self._environment["FARFIELD__LIMITS__STORE_WAIT_MS"] = "60000"

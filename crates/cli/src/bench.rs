@@ -37,6 +37,9 @@ pub struct Args {
     /// Send poses, and ask for the map in place of the cost grid
     #[arg(long)]
     map: bool,
+    /// Ask for no confidence images
+    #[arg(long)]
+    no_confidences: bool,
     /// How to learn and classify
     #[arg(long, value_enum, default_value_t = Method::Default)]
     method: Method,
@@ -120,6 +123,7 @@ pub async fn run(args: Args, out: Output) -> anyhow::Result<()> {
             learning: args.learning as i32,
             cost_grid: (!args.map && !matches!(args.sensor, Sensor::Labels)).then(Default::default),
             map: args.map.then(Default::default),
+            omit_confidences: args.no_confidences,
             ..Default::default()
         };
         // Real cameras are not in step.

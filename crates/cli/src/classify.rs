@@ -29,6 +29,9 @@ pub struct Args {
     /// Use exactly this model; may be repeated
     #[arg(long = "model", value_name = "ID")]
     models: Vec<String>,
+    /// Leave out the terrain, ground and obstacle pictures, when only the grid or the map is wanted
+    #[arg(long)]
+    no_confidences: bool,
     /// Also write NAME.overlay.png, the result over the image
     #[arg(long)]
     overlay: bool,
@@ -75,6 +78,7 @@ pub async fn run(args: Args, out: Output) -> anyhow::Result<()> {
         k: args.k.unwrap_or_default(),
         model_ids: args.models,
         return_overlay: args.overlay,
+        omit_confidences: args.no_confidences,
         return_near_labels: args.near_labels,
         cost_grid: args.cost_grid.then_some(proto::CostGridSpec {
             resolution_m: args.grid_resolution.unwrap_or_default(),
@@ -168,10 +172,12 @@ pub fn write_pictures(stem: &Path, reply: &proto::ClassifyResponse) -> anyhow::R
         let path = stem.with_added_extension(kind);
         std::fs::write(&path, bytes).with_context(|| path.display().to_string())
     };
-    let confidence = confidence(reply)?;
-    write("terrain.png", &codec::encode_colour_png(&picture::confidence(&confidence)))?;
-    write("ground.png", &codec::encode_grey_png(&confidence.ground))?;
-    write("obstacle.png", &codec::encode_grey_png(&confidence.obstacle))?;
+    if reply.ground.is_some() {
+        let confidence = confidence(reply)?;
+        write("terrain.png", &codec::encode_colour_png(&picture::confidence(&confidence)))?;
+        write("ground.png", &codec::encode_grey_png(&confidence.ground))?;
+        write("obstacle.png", &codec::encode_grey_png(&confidence.obstacle))?;
+    }
     if let Some(overlay) = &reply.overlay {
         write("overlay.png", &overlay.data)?;
     }

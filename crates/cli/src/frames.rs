@@ -32,6 +32,7 @@ pub fn load(frames: &Frames, image: &Path) -> anyhow::Result<proto::Frame> {
     };
     Ok(proto::Frame {
         appearance: Some(appearance(frames, image)?),
+        embedding: frames.embedding.as_ref().map(|files| features(frames, files.of(image)?)).transpose()?,
         near_field,
         label_overrides,
         pose: files.pose.map(|stamped| stamped.pose.into()),
@@ -45,20 +46,24 @@ pub fn load(frames: &Frames, image: &Path) -> anyhow::Result<proto::Frame> {
 }
 
 fn appearance(frames: &Frames, path: &Path) -> anyhow::Result<Appearance> {
-    if !farfield_files::has_extension(path, "npy") {
-        return picture(path).map(Appearance::Image);
+    match farfield_files::has_extension(path, "npy") {
+        true => features(frames, path).map(Appearance::Features),
+        false => picture(path).map(Appearance::Image),
     }
+}
+
+fn features(frames: &Frames, path: &Path) -> anyhow::Result<proto::FeatureImage> {
     let space =
         frames.space.clone().with_context(|| format!("{}: a feature image needs --space", path.display()))?;
     let array = farfield_files::read_array(path)?;
-    Ok(Appearance::Features(proto::FeatureImage {
+    Ok(proto::FeatureImage {
         space,
         width: array.width.try_into()?,
         height: array.height.try_into()?,
         depth: array.depth.try_into()?,
         encoding: Encoding::Float32.into(),
         data: bytemuck::cast_slice(&array.values).to_vec().into(),
-    }))
+    })
 }
 
 /// A PNG or JPEG goes as it is, which spares the radio.

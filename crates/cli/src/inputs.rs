@@ -48,7 +48,10 @@ pub struct Inputs {
     /// A picture that is not black on the robot's own body
     #[arg(long, value_name = "PATH")]
     ignore: Option<PathBuf>,
-    /// Names the extractor of .npy feature images
+    /// Your own network's features of each picture, as .npy, to add to its colours
+    #[arg(long, value_name = "PATH", requires = "space")]
+    embedding: Option<PathBuf>,
+    /// Names the extractor of .npy feature images and embeddings
     #[arg(long, value_name = "NAME")]
     space: Option<String>,
 }
@@ -74,6 +77,7 @@ impl From<SensorChoice> for Sensor {
 
 pub struct Frames {
     pub drive: Drive,
+    pub embedding: Option<Companions>,
     pub scale: Option<f32>,
     pub space: Option<String>,
 }
@@ -120,7 +124,9 @@ impl Inputs {
         }
         drive.rows =
             self.near_top_row.map(|near_top_row| Rows { far_top_row: 0, near_top_row }).or(drive.rows);
-        Ok(Frames { drive, scale: self.scale, space: self.space })
+        let embedding = self.embedding.as_deref().map(Companions::open).transpose()?;
+        embedding.iter().try_for_each(one_each)?;
+        Ok(Frames { drive, embedding, scale: self.scale, space: self.space })
     }
 
     fn drive(&self) -> anyhow::Result<Drive> {

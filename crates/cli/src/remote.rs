@@ -9,7 +9,7 @@ const RECONNECT_FOR: Duration = Duration::from_secs(3);
 #[derive(Clone, clap::Args)]
 #[command(next_help_heading = "Server")]
 pub struct Remote {
-    /// The server, as host:port or https://host:port
+    /// The server, as host:port, https://host:port or unix:PATH
     #[arg(long, env = "FARFIELD_SERVER", default_value = "127.0.0.1:50051")]
     server: String,
     /// The token from `farfield secure`; the environment keeps it out of `ps`

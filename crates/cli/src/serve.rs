@@ -33,6 +33,9 @@ pub struct Args {
     /// The address for gRPC, the live view and metrics [default: 127.0.0.1:50051]
     #[arg(long, value_name = "ADDR")]
     listen: Option<String>,
+    /// Also serve on this Unix socket, which clients reach as unix:PATH
+    #[arg(long, value_name = "PATH")]
+    socket: Option<PathBuf>,
     /// Share memories through this NATS server, as nats://HOST:PORT; may be repeated
     #[arg(long, value_name = "URL", value_delimiter = ',')]
     fleet: Vec<String>,
@@ -82,8 +85,9 @@ impl Home {
     }
 }
 
-pub async fn run(Args { listen, fleet, encoder, home }: Args) -> anyhow::Result<()> {
-    let settings = home.settings(Flags { listen, fleet, encoder: encoder.encoder, data_dir: None })?;
+pub async fn run(Args { listen, socket, fleet, encoder, home }: Args) -> anyhow::Result<()> {
+    let settings =
+        home.settings(Flags { listen, socket, fleet, encoder: encoder.encoder, data_dir: None })?;
     // The filter would take a mistyped level for a module's name, and log nothing at all.
     for level in settings.log.split(',').filter(|directive| !directive.contains('=')) {
         level.trim().parse::<LevelFilter>().map_err(|error| anyhow::anyhow!("log: {level:?}: {error}"))?;

@@ -23,7 +23,7 @@ pub type Stub = ModelMemoryClient<InterceptedService<Channel, Bearer>>;
 
 #[derive(Clone)]
 pub struct Options {
-    /// `host:port`, `http://host:port` or `https://host:port`.
+    /// `host:port`, `http://host:port`, `https://host:port`, or `unix:PATH` for a socket, which has no TLS.
     pub server: String,
     pub token: Option<String>,
     /// A PEM certificate to trust in place of the system's. Giving one turns TLS on. On loopback it
@@ -62,26 +62,33 @@ impl Options {
     }
 
     pub(crate) fn uses_tls(&self) -> bool {
-        self.ca.is_some() || self.server.starts_with("https://")
+        self.socket().is_none() && (self.ca.is_some() || self.server.starts_with("https://"))
+    }
+
+    pub(crate) fn socket(&self) -> Option<&str> {
+        self.server.strip_prefix("unix:").filter(|path| !path.is_empty())
     }
 
     /// A channel that connects on first use, and again whenever the link has broken.
     pub(crate) fn channel(&self) -> Result<Channel, Error> {
-        let bad_address =
-            || Error::Options(format!("expected a server as host:port, but found {:?}", self.server));
+        let bad_address = || {
+            Error::Options(format!(
+                "expected a server as host:port or unix:PATH, but found {:?}",
+                self.server
+            ))
+        };
+        if self.socket().is_some() {
+            return Ok(
+                tuned(Endpoint::from_shared(self.server.clone()).map_err(|_| bad_address())?).connect_lazy()
+            );
+        }
         let (tls, authority) = match self.server.split_once("://") {
             None => (self.uses_tls(), self.server.as_str()),
             Some(("http" | "https", authority)) => (self.uses_tls(), authority),
             Some(_) => return Err(bad_address()),
         };
         let mut endpoint = Endpoint::from_shared(format!("http{}://{authority}", if tls { "s" } else { "" }))
-            .map_err(|_| bad_address())?
-            .max_frame_size(HTTP2_FRAME_BYTES)
-            .initial_stream_window_size(HTTP2_WINDOW_BYTES)
-            .initial_connection_window_size(2 * HTTP2_WINDOW_BYTES)
-            .connect_timeout(KEEPALIVE)
-            .http2_keep_alive_interval(KEEPALIVE)
-            .keep_alive_timeout(2 * KEEPALIVE);
+            .map_err(|_| bad_address())?;
         let host = endpoint.uri().host().ok_or_else(bad_address)?.trim_matches(['[', ']']).to_owned();
         if tls {
             endpoint = self.with_tls(endpoint, &host)?;
@@ -90,7 +97,7 @@ impl Options {
                 "a token is not sent to {host} in clear: give the server's certificate, or an https:// address"
             )));
         }
-        Ok(endpoint.connect_lazy())
+        Ok(tuned(endpoint).connect_lazy())
     }
 
     fn with_tls(&self, endpoint: Endpoint, host: &str) -> Result<Endpoint, Error> {
@@ -119,6 +126,16 @@ impl Options {
         header.iter_mut().for_each(|value| value.set_sensitive(true));
         Ok(ModelMemoryClient::with_interceptor(channel, Bearer(header)).max_decoding_message_size(usize::MAX))
     }
+}
+
+fn tuned(endpoint: Endpoint) -> Endpoint {
+    endpoint
+        .max_frame_size(HTTP2_FRAME_BYTES)
+        .initial_stream_window_size(HTTP2_WINDOW_BYTES)
+        .initial_connection_window_size(2 * HTTP2_WINDOW_BYTES)
+        .connect_timeout(KEEPALIVE)
+        .http2_keep_alive_interval(KEEPALIVE)
+        .keep_alive_timeout(2 * KEEPALIVE)
 }
 
 fn is_loopback(host: &str) -> bool {

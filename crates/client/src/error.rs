@@ -40,7 +40,9 @@ impl Error {
         };
         let never_connected = causes(status).any(|cause| cause.is::<tonic::ConnectError>());
         let hint = match options.uses_tls() {
-            false if !never_connected => " (if it uses TLS, give its certificate as FARFIELD_CA)",
+            false if !never_connected && options.socket().is_none() => {
+                " (if it uses TLS, give its certificate as FARFIELD_CA)"
+            }
             true if cause.contains("corrupt message") => {
                 " (it does not seem to use TLS: is FARFIELD_CA set?)"
             }

@@ -22,6 +22,7 @@ pub fn cached() -> Result<Weights, WeightsError> {
     let folder = cache().join(format!("models--{}/snapshots/{REVISION}", REPOSITORY.replace('/', "--")));
     let path = folder.join(FILE);
     if path.exists() {
+        tracing::info!("reading the encoder's weights from {}", path.display());
         return weights::read(&path).map_err(|error| match error {
             WeightsError::Wrong { place, found } => WeightsError::Wrong {
                 place,

@@ -24,6 +24,7 @@ mod report;
 mod results;
 mod tally;
 mod under_test;
+mod without_encoder;
 mod worst;
 
 pub use drives::{Drive, Overrides};

@@ -56,6 +56,8 @@ pub(crate) struct Entry {
 pub(crate) enum Kind {
     /// A memory of its own, which learns as needed.
     Served(MethodName),
+    /// The default method as a node with no encoder runs it.
+    WithoutEncoder,
     Path(Distance),
     /// A memory of its own, with a sparse model of every frame.
     Sparse {
@@ -107,6 +109,7 @@ impl Kind {
         !matches!(
             self,
             Self::Served(MethodName::Adaptive | MethodName::Path)
+                | Self::WithoutEncoder
                 | Self::Path(_)
                 | Self::Ablation(_)
                 | Self::ImageRow
@@ -125,7 +128,13 @@ impl Plan {
         let mut entries = Vec::new();
         for suite in [Suite::Methods, Suite::Paper, Suite::Alternatives, Suite::Ablations] {
             if self.suites.contains(&suite) {
-                entries.extend(suite.table().into_iter().map(|(name, kind)| Entry { suite, name, kind }));
+                entries.extend(
+                    suite.table(self.engine.encoder.is_some()).into_iter().map(|(name, kind)| Entry {
+                        suite,
+                        name,
+                        kind,
+                    }),
+                );
             }
         }
         entries
@@ -133,7 +142,7 @@ impl Plan {
 }
 
 impl Suite {
-    fn table(self) -> Vec<(String, Kind)> {
+    fn table(self, has_encoder: bool) -> Vec<(String, Kind)> {
         let best = Pick::Best(PAPER_K);
         let weighted = |prior| Kind::Shared(best, Rules::default(), prior);
         let above = |min| {
@@ -144,6 +153,9 @@ impl Suite {
         match self {
             Self::Methods => {
                 add("Default method", Kind::Served(MethodName::Adaptive));
+                if has_encoder {
+                    add("Default method, without the encoder", Kind::WithoutEncoder);
+                }
                 add("Paper method", Kind::Served(MethodName::Paper));
                 add("Path method", Kind::Served(MethodName::Path));
                 add("Gaussian SVM per image", Kind::GaussianSvm);

@@ -9,13 +9,14 @@ use farfield_parallel::Cpu;
 use farfield_raster::Confidence;
 use farfield_terrain::adaptive::Adaptive;
 use farfield_terrain::paper::{Paper, Rules};
-use farfield_terrain::{Ensemble, Learning, Memory, Method, ModelId, StoredModel, Voter};
+use farfield_terrain::{Ensemble, Learning, Memory, Method, MethodName, ModelId, StoredModel, Voter};
 use fastrand::Rng;
 
 use crate::ablations::Condition;
 use crate::baselines::{GaussianSvm, by_image_row};
 use crate::drives::LabelledFrame;
 use crate::plan::{Kind, PAPER_K, Pick, Prior};
+use crate::without_encoder::WithoutEncoder;
 use crate::{Error, Plan, Visit};
 
 /// A model's weight by recency halves over this many frames.
@@ -207,6 +208,7 @@ impl MethodUnderTest {
 fn with_own_method<T>(kind: &Kind, run: &Run, work: impl FnOnce(&dyn Method) -> T) -> Option<T> {
     match *kind {
         Kind::Served(name) => Some(work(run.engine.methods().get(name))),
+        Kind::WithoutEncoder => Some(work(&WithoutEncoder(run.engine.methods().get(MethodName::Adaptive)))),
         Kind::Path(distance) => Some(work(run.engine.methods().path_with(distance))),
         Kind::Sparse { kept_weights } => Some(work(
             &run.paper.clone().with_rules(Rules { kept_weights: Some(kept_weights), ..Rules::default() }),

@@ -17,6 +17,7 @@ use crate::call::Call;
 use crate::error::Refusal;
 use crate::node::Node;
 use crate::reply_body::ReplyBody;
+use crate::socket::LinkNumber;
 
 pub async fn grpc(State(node): State<Arc<Node>>, request: Request, next: Next) -> Response {
     // A web page can post any bytes to any address, but not with this content type.
@@ -65,11 +66,11 @@ fn admit(node: &Node, mut request: Request) -> Result<(Request, Call), Refusal> 
     let extensions = request.extensions();
     let connection = (extensions.get::<TcpConnectInfo>())
         .or_else(|| extensions.get::<TlsConnectInfo<TcpConnectInfo>>().map(TlsConnectInfo::get_ref));
-    let source: Arc<str> =
-        match (caller.authenticated_robot(), connection.and_then(TcpConnectInfo::remote_addr)) {
-            (Some(robot), _) => robot.as_str().into(),
-            (None, address) => format!("{address:?}").into(),
-        };
+    let source: Arc<str> = match (caller.authenticated_robot(), extensions.get()) {
+        (Some(robot), _) => robot.as_str().into(),
+        (None, Some(LinkNumber(number))) => format!("\0socket link {number}").into(),
+        (None, None) => format!("{:?}", connection.and_then(TcpConnectInfo::remote_addr)).into(),
+    };
     let call = Call { ticket: node.limiter.admit(&source)?, caller, source };
     request.extensions_mut().insert(call.clone());
     Ok((request, call))

@@ -31,6 +31,7 @@ mod robots;
 mod rpc;
 mod serve;
 mod settings;
+mod socket;
 mod tls;
 mod usage;
 mod view;

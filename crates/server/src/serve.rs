@@ -11,6 +11,7 @@ use farfield_parallel::Cpu;
 use farfield_proto::model_memory_server::{ModelMemoryServer, SERVICE_NAME};
 use farfield_store::Store;
 use futures_util::FutureExt;
+use futures_util::future::try_join;
 use tokio_rustls::TlsAcceptor;
 use tokio_util::sync::CancellationToken;
 use tonic::service::Routes;
@@ -23,6 +24,7 @@ use crate::admission::{AdmissionLimiter, FairScheduler};
 use crate::metrics::Metrics;
 use crate::node::Node;
 use crate::rpc::{Service, stream};
+use crate::socket::Socket;
 use crate::{Settings, gate, tls, view};
 
 /// Large frames and windows: with HTTP/2's defaults, a camera frame takes four times as long.
@@ -60,6 +62,7 @@ pub struct Server {
     access_folder: AccessFolder,
     tls: Option<TlsAcceptor>,
     incoming: TcpIncoming,
+    socket: Option<Socket>,
     address: SocketAddr,
 }
 
@@ -95,6 +98,12 @@ impl Server {
         let keepalive = Some(Duration::from_secs(settings.limits.keepalive_s));
         let incoming = incoming.with_keepalive(keepalive).with_keepalive_interval(keepalive);
         let address = incoming.local_addr().map_err(cannot_listen)?;
+        let mut socket = None;
+        if let Some(path) = &settings.socket {
+            let cannot_listen =
+                |source| StartError::Listen { address: format!("unix:{}", path.display()), source };
+            socket = Some(Socket::bind(path).await.map_err(cannot_listen)?);
+        }
         let stopping = CancellationToken::new();
         let join = || Fleet::start(store.clone(), &settings.fleet, stopping.clone());
         let fleet = (!settings.fleet.urls.is_empty()).then(join).transpose().map_err(bad_setting)?;
@@ -121,7 +130,7 @@ impl Server {
             .encoder
             .iter()
             .for_each(|encoder| tracing::info!("the encoder is {}", encoder.space()));
-        Ok(Self { node: Arc::new(node), access_folder, tls, incoming, address })
+        Ok(Self { node: Arc::new(node), access_folder, tls, incoming, socket, address })
     }
 
     /// Of gRPC, the live view and `/metrics` alike.
@@ -142,8 +151,15 @@ impl Server {
         }
         tokio::spawn(node.stopping.clone().run_until_cancelled_owned(follow_health(node.store.clone())));
         let (routes, health) = routes(&node).await;
-        let (router, stopping) = (transport(&node.settings).add_routes(routes), node.stopping.cancelled());
-        let serving = match self.tls {
+        let on_socket = async {
+            let Some((socket, path)) = self.socket.zip(node.settings.socket.as_ref()) else { return Ok(()) };
+            tracing::info!("also serving on unix:{}", path.display());
+            let router = transport(&node.settings).add_routes(routes.clone());
+            router.serve_with_incoming_shutdown(socket, node.stopping.cancelled()).await
+        };
+        let (router, stopping) =
+            (transport(&node.settings).add_routes(routes.clone()), node.stopping.cancelled());
+        let on_port = match self.tls {
             Some(tls) => {
                 router.serve_with_incoming_shutdown(tls::accept(self.incoming, tls), stopping).boxed()
             }
@@ -157,7 +173,7 @@ impl Server {
             tokio::time::sleep(DRAIN_FOR).await;
         };
         let served = tokio::select! {
-            served = serving => served,
+            served = try_join(on_port, on_socket) => served.map(drop),
             () = draining => Ok(()),
         };
         node.stopping.cancel();

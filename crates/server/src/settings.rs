@@ -16,6 +16,7 @@ pub const MAX_K: usize = 1000;
 #[serde(default, deny_unknown_fields)]
 pub struct Settings {
     pub listen: String,
+    pub socket: Option<PathBuf>,
     pub data_dir: Option<PathBuf>,
     pub log: String,
     pub k: usize,
@@ -43,6 +44,7 @@ pub struct Limits {
 #[derive(Default)]
 pub struct Flags {
     pub listen: Option<String>,
+    pub socket: Option<PathBuf>,
     pub data_dir: Option<PathBuf>,
     pub fleet: Vec<String>,
     pub encoder: Option<String>,
@@ -52,6 +54,7 @@ impl Default for Settings {
     fn default() -> Self {
         Self {
             listen: "127.0.0.1:50051".into(),
+            socket: None,
             data_dir: None,
             log: "info,async_nats=warn,sled=warn".into(),
             k: farfield_engine::Settings::default().k,
@@ -111,6 +114,7 @@ impl Settings {
             .set_override_option("fleet.urls", Some(flags.fleet).filter(|urls| !urls.is_empty()).or(urls))?;
         let mut settings: Self = sources.build()?.try_deserialize()?;
         settings.data_dir = flags.data_dir.or(settings.data_dir);
+        settings.socket = flags.socket.or(settings.socket);
         settings.check()?;
         Ok(settings)
     }

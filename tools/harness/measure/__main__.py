@@ -5,8 +5,10 @@ from collections.abc import Callable
 from pathlib import Path
 
 from harness.measure.accuracy import accuracy, paper
+from harness.measure.encoder import encoder
 from harness.measure.hazards import hazards
 from harness.measure.interfaces import SIZES, interfaces
+from harness.measure.round_trip import round_trip
 from harness.measure.sharing import sharing
 from harness.measure.speed import realtime, speed
 from harness.measure.stereo import stereo
@@ -28,6 +30,10 @@ def main() -> None:
         on_data[table].add_argument("--seed", type=int, default=1)
     on_data[sharing].add_argument("--method", choices=["default", "paper"], default="default")
     add(interfaces).add_argument("sizes", nargs="*", default=SIZES, metavar="WIDTHxHEIGHT")
+    add(encoder)
+    add(round_trip).add_argument(
+        "release", type=lambda path: Path(path).resolve(), metavar="BINARY"
+    )
 
     arguments = vars(parser.parse_args())
     try:

@@ -15,6 +15,7 @@ use farfield_sim::Course;
 use robot::{Robot, Score};
 
 use crate::output::{self, Output};
+use crate::serve::EncoderChoice;
 
 /// As often as the live view takes a picture.
 const WATCHED_STEP: Duration = Duration::from_millis(200);
@@ -30,6 +31,8 @@ pub struct Args {
     /// Keep driving, for the live view, until Ctrl-C [default: only in a terminal]
     #[arg(long, value_name = "BOOL", num_args = 0..=1, default_missing_value = "true")]
     keep_driving: Option<bool>,
+    #[command(flatten)]
+    encoder: EncoderChoice,
 }
 
 pub async fn run(args: Args, out: Output) -> anyhow::Result<()> {
@@ -38,6 +41,7 @@ pub async fn run(args: Args, out: Output) -> anyhow::Result<()> {
     let settings = Settings {
         listen: "127.0.0.1:0".into(),
         data_dir: Some(data_dir.path().into()),
+        encoder: args.encoder.encoder.clone(),
         ..Settings::default()
     };
     let server = Server::start(settings).await?;

@@ -16,6 +16,7 @@ pub struct Asked {
     pub grid: Option<GridSpec>,
     pub map: Option<MapSpec>,
     output: Output,
+    confidences: bool,
     near_labels: bool,
     overlay: bool,
 }
@@ -43,6 +44,7 @@ impl Asked {
                 proto::Learning::Never => Learning::Never,
             },
             output: Output::check(request.output)?,
+            confidences: !request.omit_confidences,
             grid: request.cost_grid.map(grid_spec).transpose()?,
             map: request.map.map(map_spec).transpose()?,
             near_labels: request.return_near_labels,
@@ -52,7 +54,8 @@ impl Asked {
 
     /// At most, for an appearance of this size.
     pub fn reply_bytes(&self, (width, height): (usize, usize)) -> usize {
-        let confidences = if matches!(self.output, Output::Float32) { 8 } else { 2 };
+        let confidences =
+            usize::from(self.confidences) * if matches!(self.output, Output::Float32) { 8 } else { 2 };
         let cells: usize =
             self.grid.into_iter().chain(self.map.map(|map| map.grid())).map(|grid| grid.cell_count()).sum();
         width * height * (confidences + usize::from(self.near_labels) + 3 * usize::from(self.overlay)) + cells
@@ -73,8 +76,9 @@ impl Asked {
             let (width, height) = appearance.size();
             Output::Mono8.image(near.labels.clone().unwrap_or_else(|| Raster::filled(width, height, UNKNOWN)))
         });
-        let image = |levels| Some(self.output.image(levels));
-        let cpu = if matches!(self.output, Output::Mono8) { cpu.one_core() } else { cpu };
+        let image = |levels| self.confidences.then(|| self.output.image(levels));
+        let cpu =
+            if !self.confidences || matches!(self.output, Output::Mono8) { cpu.one_core() } else { cpu };
         let (ground, obstacle) = cpu.join(|| image(confidence.ground), || image(confidence.obstacle));
         let (models, plane, cost_grid) =
             (reply::scored(voters), near.plane.map(reply::plane), grid.map(reply::cost_grid));

@@ -5,7 +5,7 @@ use farfield_geometry::Range;
 use farfield_parallel::Cpu;
 use farfield_proto::frame::{Appearance as SentAppearance, NearField};
 use farfield_proto::{self as proto, Image};
-use farfield_raster::Appearance;
+use farfield_raster::{Appearance, FeatureImage};
 
 use super::pixels::is_file;
 
@@ -37,11 +37,16 @@ pub fn for_decoding(sent: Option<&proto::Frame>) -> usize {
 
 pub fn for_answering(frame: &Frame) -> usize {
     let for_pixels = |(width, height): (usize, usize)| cores(width * height, Cpu::PIXELS_PER_CORE);
+    let for_features =
+        |grid: &FeatureImage| cores(grid.width * grid.height * grid.depth, FEATURE_VALUES_PER_CORE);
     let for_appearance = match frame.appearance() {
         Appearance::Colour(image) => for_pixels(image.size()),
-        Appearance::Features(grid) => cores(grid.width * grid.height * grid.depth, FEATURE_VALUES_PER_CORE),
+        Appearance::Features(grid) => for_features(grid),
     };
-    for_appearance.max(frame.sensors().range.as_ref().and_then(Range::size).map_or(1, for_pixels))
+    let for_embedding = frame.embedding().map_or(1, for_features);
+    for_appearance
+        .max(for_embedding)
+        .max(frame.sensors().range.as_ref().and_then(Range::size).map_or(1, for_pixels))
 }
 
 fn cores(amount: usize, per_core: usize) -> usize {

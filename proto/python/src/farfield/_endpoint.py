@@ -5,12 +5,14 @@ import os
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
+from urllib.parse import quote
 
 import grpc
 
 from farfield.errors import InvalidArgument
 
 _ADDRESS = re.compile(r"(?:(https?)://)?(\[[0-9a-f:.]+\]|[\w.-]+):(\d{1,5})/?", re.IGNORECASE)
+_SOCKET = re.compile(r"unix:(?://)?(.+)")
 
 # On a weak radio, a ping waits behind the frame that is being sent.
 _PING_TIMEOUT_MS = 10_000
@@ -47,16 +49,18 @@ class Endpoint:
         token = _setting(token, "FARFIELD_TOKEN")
         ca = _setting(ca, "FARFIELD_CA")
 
+        if not re.fullmatch(r"[!-~]*", token):
+            raise InvalidArgument("token: expected printable ASCII without spaces")
+        if socket := _SOCKET.fullmatch(server):
+            return cls(f"unix:{socket[1]}", False, None, token)
         parts = _ADDRESS.fullmatch(server)
         if not parts or int(parts[3]) > 65535:
             shown = server.rpartition("@")[2]  # What comes before is likely a secret.
             raise InvalidArgument(
-                f"server: expected HOST:PORT or http(s)://HOST:PORT, found {shown!r}"
+                f"server: expected HOST:PORT, http(s)://HOST:PORT or unix:PATH, found {shown!r}"
             )
         scheme, host, port = parts.groups("")
         tls = bool(ca) or scheme.lower() == "https"
-        if not re.fullmatch(r"[!-~]*", token):
-            raise InvalidArgument("token: expected printable ASCII without spaces")
         if token and not tls and not _is_loopback(host):
             raise InvalidArgument(
                 f"token: it would reach {host} in clear; "
@@ -69,6 +73,10 @@ class Endpoint:
         return (("authorization", f"Bearer {self.token}"),) if self.token else ()
 
     def open_channel(self) -> grpc.Channel:
+        if socket := _SOCKET.fullmatch(self.address):
+            # gRPC would give the path as the authority, which is not a valid one.
+            options = (*_CHANNEL_OPTIONS, ("grpc.default_authority", "localhost"))
+            return grpc.insecure_channel(f"unix:{quote(os.fsencode(socket[1]))}", options)
         target = f"dns:///{self.address}"
         if not self.tls:
             return grpc.insecure_channel(target, _CHANNEL_OPTIONS)

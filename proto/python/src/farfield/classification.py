@@ -100,12 +100,12 @@ class Classification:
     @cached_property
     def ground_u8(self) -> NDArray[np.uint8]:
         """`ground` as it crosses the wire, with 255 for 1. Read-only."""
-        return _pixels(self._answer.ground)
+        return _pixels(self._with_confidences.ground)
 
     @cached_property
     def obstacle_u8(self) -> NDArray[np.uint8]:
         """`obstacle` as it crosses the wire, with 255 for 1. Read-only."""
-        return _pixels(self._answer.obstacle)
+        return _pixels(self._with_confidences.obstacle)
 
     @cached_property
     def difficulty(self) -> NDArray[np.float32] | None:
@@ -132,6 +132,14 @@ class Classification:
     def map(self) -> CostGrid | None:
         """All that the robot has seen around it, if asked for."""
         return _grid(self.reply.map) if self._answer.HasField("map") else None
+
+    @property
+    def _with_confidences(self) -> classify_pb2.ClassifyResponse:
+        if not self._answer.HasField("ground"):
+            raise errors.FarfieldError(
+                "this answer has no confidences: confidences=False was given"
+            )
+        return self.reply
 
     @property
     def _answer(self) -> classify_pb2.ClassifyResponse:

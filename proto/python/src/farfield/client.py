@@ -34,6 +34,7 @@ PAGE_SIZE = 1000
 class Client:
     """A connection to a Farfield server, which threads may share.
 
+    `server` is HOST:PORT, or unix:PATH for a node's socket, which has no TLS.
     `server`, `token` and `ca` (the path of a PEM certificate to trust, which implies TLS) default
     to FARFIELD_SERVER, FARFIELD_TOKEN and FARFIELD_CA. `robot` owns the map, and is recorded as the
     teacher of what is learned. Each call, or frame of a stream, has `timeout_s` in which to reach

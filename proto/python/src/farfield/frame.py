@@ -25,6 +25,8 @@ class Frame:
 
     image: ImageLike | Features
     _: KW_ONLY
+    embedding: Features | None = None
+    """Your own network's features of `image`, which the default method adds to its colours."""
     labels: ImageLike | None = None
     """`UNKNOWN`, `GROUND` or `OBSTACLE` for each pixel."""
     depth: ImageLike | None = None
@@ -79,9 +81,11 @@ def encode(frame: Frame) -> Pieces:
     )
     pieces: Pieces = [head.SerializeToString()]
     if isinstance(frame.image, Features):
-        pieces += _frame_field("features", _features(frame.image))
+        pieces += _frame_field("features", _features("features", frame.image))
     else:
         pieces += _frame_field("image", _image(images.as_picture("image", frame.image)))
+    if frame.embedding is not None:
+        pieces += _frame_field("embedding", _features("embedding", frame.embedding))
     for name, source, describe in (
         ("right", frame.right, images.as_picture),
         ("labels", frame.labels, images.as_labels),
@@ -121,8 +125,8 @@ def _cloud(source: Array, camera_from_cloud: Transform | None) -> Pieces:
     return [head.SerializeToString(), *field(pb.PointCloud.DATA_FIELD_NUMBER, _data(points))]
 
 
-def _features(features: Features) -> Pieces:
-    grid, depth = images.as_feature_grid(features)
+def _features(name: str, features: Features) -> Pieces:
+    grid, depth = images.as_feature_grid(name, features)
     head = pb.FeatureImage(
         space=features.space,
         width=grid.width,

@@ -108,12 +108,14 @@ def as_mask(name: str, source: ImageLike) -> Image:
     return _image(pb.ENCODING_MONO8, _plane(name, source) != 0)
 
 
-def as_feature_grid(features: Features) -> tuple[Image, int]:
+def as_feature_grid(name: str, features: Features) -> tuple[Image, int]:
     """The grid, and its depth."""
+    if not isinstance(features, Features):
+        raise InvalidArgument(f"{name}: expected Features(space, array), found {type(features)}")
     values = np.asarray(features.values)
     if values.ndim != 3 or not (values.dtype == np.uint8 or values.dtype.kind == "f"):
-        raise unexpected("features", "floats or uint8, height x width x depth", values)
-    return _samples("features", values), values.shape[2]
+        raise unexpected(name, "floats or uint8, height x width x depth", values)
+    return _samples(name, values), values.shape[2]
 
 
 def _colour(

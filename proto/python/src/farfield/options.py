@@ -41,6 +41,8 @@ class ClassifyOptions(ModelOptions, total=False):
     """Needs `Frame.camera`."""
     map: bool | MapSpec
     """Needs `Frame.pose`."""
+    confidences: bool
+    """False leaves out `ground` and `obstacle`, for a robot that needs only the grid or the map."""
     near_labels: bool
     overlay: bool
     difficulty: bool
@@ -67,6 +69,7 @@ def classify_request(options: ClassifyOptions, robot: str) -> pb.ClassifyRequest
         model_ids=as_list(options.get("model_ids", ())),
         cost_grid=grid if isinstance(grid, CostGridSpec) else CostGridSpec() if grid else None,
         map=area if isinstance(area, MapSpec) else MapSpec() if area else None,
+        omit_confidences=not options.get("confidences", True),
         return_near_labels=options.get("near_labels", False),
         return_overlay=options.get("overlay", False),
         return_difficulty=options.get("difficulty", False),
