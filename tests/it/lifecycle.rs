@@ -1,4 +1,4 @@
-//! Settings, starting, stopping, and the README's grpcurl examples.
+//! Settings, starting, stopping, and the manual's grpcurl examples.
 
 use std::path::Path;
 use std::process::Command;
@@ -63,12 +63,12 @@ async fn sigterm_ends_open_streams_and_exits_cleanly() {
 }
 
 #[test]
-fn the_readmes_grpcurl_examples_work() {
+fn the_manuals_grpcurl_examples_work() {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap();
-    let readme = std::fs::read_to_string(root.join("README.md")).unwrap().replace("\\\n", "");
+    let page = std::fs::read_to_string(root.join("docs/api.md")).unwrap().replace("\\\n", "");
     let server = Server::start();
     let mut printed = String::new();
-    for example in readme.lines().filter(|line| line.starts_with("grpcurl ")) {
+    for example in page.lines().filter(|line| line.starts_with("grpcurl ")) {
         assert!(example.contains("127.0.0.1:50051"), "{example}");
         let example = example.replace("127.0.0.1:50051", server.address());
         let run = stdout_of(Command::new("bash").args(["-o", "pipefail", "-c", &example]).current_dir(root));
