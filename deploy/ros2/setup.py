@@ -1,3 +1,5 @@
+from pathlib import Path
+
 from setuptools import setup
 
 setup(
@@ -8,7 +10,7 @@ setup(
         ("share/ament_index/resource_index/packages", ["resource/farfield_ros"]),
         ("share/farfield_ros", ["package.xml"]),
         ("share/farfield_ros/launch", ["launch/farfield.launch.xml"]),
-        ("share/farfield_ros/config", ["config/farfield.yaml", "config/nav2_costmap.yaml"]),
+        ("share/farfield_ros/config", [str(path) for path in Path("config").iterdir()]),
     ],
     entry_points={"console_scripts": ["node = farfield_ros.node:main"]},
 )

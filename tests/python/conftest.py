@@ -4,6 +4,7 @@ import os
 import pytest
 
 import farfield
+from farfield.bags.command import run
 from harness.scene import render
 from harness.server import Server
 
@@ -57,3 +58,13 @@ def answer_to(client):
         return hash(b"".join(array.tobytes() for array in arrays))
 
     return answer
+
+
+@pytest.fixture
+def replay(server, memory, tmp_path, capsys):
+    def replay(bag, *flags):
+        common = ["--server", server.address, "--memory", memory, "-o", str(tmp_path / "out")]
+        status = run([str(bag), *common, *flags])
+        return status, "".join(capsys.readouterr())
+
+    return replay

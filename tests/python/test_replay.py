@@ -8,7 +8,6 @@ import numpy as np
 import pytest
 from rosbags.highlevel import AnyReader
 
-from farfield.bags.command import run
 from harness.bags import Ros
 from harness.scene import BASELINE_M, NEAR_BOARD
 from test_ros import BARREL, occupancy_at, png
@@ -53,6 +52,49 @@ def disparity_camera(ros, scene):
     return {**stereo_camera(ros, scene), "/disparity": ros.disparity(scene)}
 
 
+def zed(ros, scene):
+    """Its confidence map is coded as its depth is, in the same frame."""
+    confidence = np.full(scene.depth_m.shape, 50, np.float32)
+    return {
+        "/zed/confidence/confidence_map": ros.image(confidence, "32FC1"),
+        "/zed/depth/depth_registered": ros.image(scene.depth_m, "32FC1"),
+        "/zed/rgb/color/rect/image": ros.image(scene.bgr, "bgr8"),
+        "/zed/rgb/color/rect/camera_info": ros.info(scene),
+    }
+
+
+def zed_disparity(ros, scene):
+    """Negative, between limits that are swapped. ROS 1's wrapper also negates those, and t."""
+    sign, message = -1 if ros.version == 1 else 1, ros.disparity(scene)
+    product = message.f * BASELINE_M
+    message.image = ros.image(-product / scene.depth_m, "32FC1")
+    message.min_disparity, message.max_disparity = sign * product / 0.3, sign * product / 20
+    message.T = sign * BASELINE_M
+    return {**left_camera(ros, scene), "/disparity/disparity_image": message}
+
+
+def oak_stereo(ros, scene):
+    return {
+        **stereo_camera(ros, scene),
+        "/left/camera_info": ros.info(scene, baseline_m=BASELINE_M),
+        "/right/camera_info": ros.info(scene, "right"),
+    }
+
+
+def oak_disparity(ros, scene):
+    """In the right camera's frame, with the wrong byte order and a hundredth of the baseline."""
+    message = ros.disparity(scene)
+    message.image.is_bigendian, message.t = 1, BASELINE_M / 100
+    message.T = message.t
+    return {
+        "/left/image_rect": ros.image(scene.right_bgr, "bgr8", "left"),
+        "/left/camera_info": ros.info(scene, "left", BASELINE_M),
+        "/right/image_rect": ros.image(scene.bgr, "bgr8"),
+        "/right/camera_info": ros.info(scene),
+        "/stereo/disparity": message,
+    }
+
+
 def drive(ros, scene, camera, frames=3):
     for _ in range(frames):
         ros.stamp_ns += 10**8
@@ -67,16 +109,6 @@ def read(bag):
     return topics
 
 
-@pytest.fixture
-def replay(server, memory, tmp_path, capsys):
-    def replay(bag, *flags):
-        common = ["--server", server.address, "--memory", memory, "-o", str(tmp_path / "out")]
-        status = run([str(bag), *common, *flags])
-        return status, "".join(capsys.readouterr())
-
-    return replay
-
-
 @pytest.mark.parametrize("kind", ["ros1", "mcap", "sqlite"])
 @pytest.mark.parametrize(
     ("camera", "chosen"),
@@ -85,6 +117,10 @@ def replay(server, memory, tmp_path, capsys):
         (compressed_camera, "rgb/image_rect/compressed --depth depth/image/compressedDepth"),
         (stereo_camera, "/left/image_rect --right /right/image_rect"),
         (disparity_camera, "/left/image_rect --depth /disparity"),
+        (zed, "/zed/rgb/color/rect/image --depth /zed/depth/depth_registered"),
+        (zed_disparity, "/left/image_rect --depth /disparity/disparity_image"),
+        (oak_stereo, "/left/image_rect --right /right/image_rect"),
+        (oak_disparity, "/right/image_rect --depth /stereo/disparity"),
     ],
 )
 def test_a_bag_becomes_overlays_and_grids(replay, scene, tmp_path, kind, camera, chosen):
@@ -92,7 +128,8 @@ def test_a_bag_becomes_overlays_and_grids(replay, scene, tmp_path, kind, camera,
     path = tmp_path / ("in.bag" if kind == "ros1" else "in")
     status, said = replay(ros.write(path, drive(ros, scene, camera), mcap=kind == "mcap"))
     assert status == 0, said
-    assert f"--image {chosen}\nAnswered 3 of 3" in said
+    assert f"--image {chosen}\n" in said
+    assert "Answered 3 of 3" in said
 
     topics = read(tmp_path / "out/out.mcap")
     assert [len(messages) for messages in topics.values()] == [3, 3, 3]
@@ -119,20 +156,66 @@ def test_two_cameras_must_be_told_apart(replay, scene, tmp_path):
     assert "exists already" in replay(bag)[1]
 
 
-def test_a_distorted_or_unregistered_camera_is_refused(replay, scene, tmp_path):
+def test_depth_that_is_not_registered_is_refused(replay, scene, tmp_path):
     def camera(ros, scene):
-        return {
-            "/image_raw": ros.image(scene.bgr, "bgr8"),
-            "/camera_info": ros.info(scene, d=BARREL),
-            "/ir/depth": ros.image(scene.depth_m, "32FC1", "infrared"),
-        }
+        return {**left_camera(ros, scene), "/ir/depth": ros.image(scene.depth_m, "32FC1", "ir")}
 
     ros = Ros()
     bag = ros.write(tmp_path / "in", drive(ros, scene, camera, frames=1))
-    assert "distorted" in replay(bag)[1]
-    assert "not registered" in replay(bag, "--rectified")[1]
+    assert "not registered" in replay(bag)[1]
     assert not (tmp_path / "out").exists()
-    assert replay(bag, "--rectified", "--registered")[0] == 0
+    assert replay(bag, "--registered")[0] == 0
+
+
+def test_an_oaks_pair_may_be_named(replay, scene, tmp_path):
+    ros = Ros()
+    bag = ros.write(tmp_path / "in", drive(ros, scene, oak_stereo, frames=1))
+    status, said = replay(bag, "--image", "/right/image_rect", "--right", "/left/image_rect")
+    assert (status, "swapped" in said) == (1, True), said
+    status, said = replay(bag, "--image", "/left/image_rect", "--right", "/right/image_rect")
+    assert (status, "Learned 1" in said) == (0, True), said
+
+
+@pytest.mark.parametrize(
+    ("factor", "reason"), [(1000, "unit"), (0, "no frame's range"), (None, "has no depth")]
+)
+def test_a_replay_with_no_usable_range_says_why_and_fails(replay, scene, tmp_path, factor, reason):
+    def camera(ros, scene):
+        depth = ros.image(scene.depth_m.clip(0, 50) * (factor or 0), "32FC1")
+        return left_camera(ros, scene) | ({} if factor is None else {"/depth": depth})
+
+    ros = Ros()
+    status, said = replay(ros.write(tmp_path / "in", drive(ros, scene, camera)))
+    assert (status, reason in said) == (1, True), said
+    assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize("mcap", [True, False])
+@pytest.mark.parametrize("name", ["in.bag", "in"])
+def test_a_ros2_folder_may_be_named_as_ros1s_or_lack_metadata(replay, scene, tmp_path, mcap, name):
+    ros = Ros()
+    bag = ros.write(tmp_path / name, drive(ros, scene, stereo_camera), mcap=mcap)
+    if name == "in":
+        (bag / "metadata.yaml").unlink()
+    assert "Answered 3 of 3" in replay(bag)[1]
+
+
+@pytest.mark.parametrize("tail", [b"", bytes(5000)], ids=["short", "zeros"])
+@pytest.mark.parametrize("kind", ["bag", "mcap", "db3"])
+def test_a_recording_that_was_cut_off_is_replayed_up_to_the_cut(
+    replay, scene, tmp_path, kind, tail
+):
+    ros = Ros(1 if kind == "bag" else 2)
+    path = tmp_path / ("in.bag" if kind == "bag" else "in")
+    bag = ros.write(path, drive(ros, scene, zed, frames=8), mcap=kind == "mcap")
+    file = bag if kind == "bag" else bag / f"in.{kind}"
+    cut = file.read_bytes()[: file.stat().st_size * 7 // 10] + tail
+    file.write_bytes(cut)
+    status, said = replay(bag)
+    assert (status, "was cut off" in said) == (0, True), said
+    assert 4 <= len(read(tmp_path / "out")["/farfield/cost_grid"]) <= 6
+    assert file.read_bytes() == cut
+    assert not list(tmp_path.glob(".farfield*"))
 
 
 def test_bad_and_unpaired_frames_are_counted_and_passed_over(replay, scene, tmp_path):

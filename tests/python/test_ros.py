@@ -7,7 +7,7 @@ import pytest
 
 import farfield
 from farfield import ros as converters
-from farfield.bags.replay import TYPES, build
+from farfield.bags.messages import TYPES, build
 from farfield.ros import Assembler, Rig, to_camera, to_frame, to_mounting
 from farfield.ros.depth import to_depth
 from harness.bags import Ros
@@ -136,8 +136,11 @@ def test_rvl_round_trips_and_damage_is_refused():
 @pytest.mark.parametrize(
     ("changes", "reason"),
     [
-        (lambda r, s: {"info": r.info(s, d=BARREL)}, "distorted by up to 2.* px.*image_proc"),
-        (lambda r, s: {"info": r.info(s, distortion_model="equidistant")}, "distorted"),
+        (
+            lambda r, s: {"info": r.info(s, d=BARREL), "depth": r.disparity(s)},
+            "distorted by up to 2.* px.*image_proc",
+        ),
+        (lambda r, s: {"info": r.info(s, d=BARREL, distortion_model="fov")}, "found 'fov'"),
         (lambda r, s: {"info": r.info(s, k=np.zeros(9), p=np.zeros(12))}, "not calibrated"),
         (lambda r, s: {"depth": r.image(s.depth_mm, "16UC1", "ir")}, "not registered.*'ir'"),
         (lambda r, s: {"depth_info": r.info(s, width=500)}, "not registered.*another view"),
@@ -180,6 +183,46 @@ def test_rectified_images_use_p_and_nearly_straight_raw_ones_k(ros, scene):
         to_camera(slight, stereo=True)
     assert converters.is_rectified_topic("/zed/left/image_rect_color/compressed")
     assert not converters.is_rectified_topic("/direct/image_raw")
+
+
+@pytest.mark.parametrize(
+    ("model", "coefficients"),
+    [
+        ("plumb_bob", [-0.2, 0.05, 0.001, 0]),
+        ("rational_polynomial", [0.1, 0, 0, 0, 0, 0.3, 0, 0, 0, 0, 0, 0, 0, 0]),
+        ("equidistant", [0.02, 0, 0, 0]),
+    ],
+)
+def test_a_raw_image_is_sent_with_its_distortion(scene, client, memory, model, coefficients):
+    ros, d = Ros(), np.array(coefficients, float)
+    info = ros.info(scene, distortion_model=model, d=d)
+    k, pixels = info.k.reshape(3, 3), np.dstack(np.mgrid[:240, :320][::-1]).astype("f4")
+    undistort = (cv2.fisheye if model == "equidistant" else cv2).undistortPoints
+    source = undistort(pixels.reshape(-1, 1, 2), k, d, P=k).reshape(pixels.shape)
+    image, depth = (
+        cv2.remap(a, source, None, cv2.INTER_NEAREST) for a in (scene.bgr, scene.depth_mm)
+    )
+    messages = {"image": ros.image(image, "bgr8"), "depth": ros.image(depth, "16UC1"), "info": info}
+    right, wrong = (
+        abs(
+            client.classify(to_frame(**messages, rig=rig), memory=memory).plane.camera_height_m
+            - 1.2
+        )
+        for rig in (Rig(), Rig(rectified=True))
+    )
+    assert right < min(0.01, wrong / 3)
+
+
+def test_nv21_is_nv12_with_its_colours_swapped(ros, scene, answer_to):
+    planes = cv2.cvtColor(scene.bgr, cv2.COLOR_BGR2YUV_I420)
+    u, v = planes[240:].reshape(2, 120, 160)
+
+    def answer(encoding, *chroma):
+        pixels = np.vstack([planes[:240], np.dstack(chroma).reshape(120, 320)])
+        image = replace(ros.image(pixels, encoding, padding=3), height=240)
+        return answer_to(to_frame(image, ros.info(scene), depth=ros.image(scene.depth_mm, "16UC1")))
+
+    assert answer("nv21", v, u) == answer("nv12", u, v) != answer("nv12", v, u)
 
 
 def test_a_cropped_and_binned_camera(ros, scene):

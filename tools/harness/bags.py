@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 from rosbags import rosbag1, rosbag2
-from rosbags.typesys import Stores, get_typestore
+from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
 from farfield.images import Array
+from farfield.ros.transforms import Transform
 from harness.scene import Scene
 
 Message = Any
@@ -20,6 +21,9 @@ class Ros:
     def __init__(self, version: int = 2) -> None:
         self.version = version
         self.store = get_typestore(Stores.ROS1_NOETIC if version == 1 else Stores.ROS2_HUMBLE)
+        if version == 1:
+            definition = "geometry_msgs/TransformStamped[] transforms"
+            self.store.register(get_types_from_msg(definition, "tf2_msgs/msg/TFMessage"))
         self.stamp_ns = 1_700_000_000_123_456_789
 
     def build(self, type_name: str, **fields: Any) -> Message:
@@ -107,6 +111,67 @@ class Ros:
             max_disparity=128.0,
             delta_d=1 / 16,
         )
+
+    def cloud(self, points: Array, frame: str = "lidar") -> Message:
+        """With an intensity before x, y and z, and padding after them."""
+        rows = np.zeros((len(points), 6), "<f4")
+        rows[:, 1:4] = points
+        kind = "sensor_msgs/msg/PointField"
+        return self.build(
+            "sensor_msgs/msg/PointCloud2",
+            header=self.header(frame),
+            height=1,
+            width=len(points),
+            fields=[
+                self.build(kind, name=name, offset=4 * index, datatype=7, count=1)
+                for index, name in enumerate(["intensity", *"xyz"])
+            ],
+            is_bigendian=False,
+            point_step=24,
+            row_step=rows.nbytes,
+            data=rows.view(np.uint8).ravel(),
+            is_dense=False,
+        )
+
+    def link(self, parent: str, child: str, transform: Transform) -> Message:
+        return self.build(
+            "geometry_msgs/msg/TransformStamped",
+            header=self.header(parent),
+            child_frame_id=child,
+            transform=self.build(
+                "geometry_msgs/msg/Transform",
+                translation=self._parts("Vector3", transform.position),
+                rotation=self._parts("Quaternion", transform.rotation),
+            ),
+        )
+
+    def tf(self, *links: Message) -> Message:
+        return self.build("tf2_msgs/msg/TFMessage", transforms=list(links))
+
+    def twist(self, speed_mps: float) -> Message:
+        linear, angular = (self._parts("Vector3", (x, 0, 0)) for x in (speed_mps, 0))
+        return self.build("geometry_msgs/msg/Twist", linear=linear, angular=angular)
+
+    def odometry(self, child: str, pose: Transform, speed_mps: float = 0) -> Message:
+        place = self.build(
+            "geometry_msgs/msg/Pose",
+            position=self._parts("Point", pose.position),
+            orientation=self._parts("Quaternion", pose.rotation),
+        )
+        twist, exact = self.twist(speed_mps), np.zeros(36)
+        return self.build(
+            "nav_msgs/msg/Odometry",
+            header=self.header("odom"),
+            child_frame_id=child,
+            pose=self.build("geometry_msgs/msg/PoseWithCovariance", pose=place, covariance=exact),
+            twist=self.build(
+                "geometry_msgs/msg/TwistWithCovariance", twist=twist, covariance=exact
+            ),
+        )
+
+    def _parts(self, kind: str, values: Iterable[float]) -> Message:
+        parts = dict(zip("xyzw", map(float, values), strict=False))
+        return self.build(f"geometry_msgs/msg/{kind}", **parts)
 
     def write(self, path: Path, messages: Iterable[tuple[str, Message]], mcap: bool = True) -> Path:
         """Records (topic, message) pairs in the order given."""

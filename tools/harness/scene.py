@@ -61,7 +61,8 @@ class Scene:
 
 
 @cache
-def render(width: int = 320, height: int = 240, seed: int = 0) -> Scene:
+def render(width: int = 320, height: int = 240, seed: int = 0, ahead_m: float = 0.0) -> Scene:
+    """From `ahead_m` nearer to the boards."""
     camera = farfield.Camera(
         focal_x_px=0.8 * width,
         focal_y_px=0.8 * width,
@@ -71,13 +72,13 @@ def render(width: int = 320, height: int = 240, seed: int = 0) -> Scene:
         near_range_m=NEAR_RANGE_M,
     )
     grain = np.random.default_rng(seed).uniform(-1, 1, (256, 256, 3)).astype(np.float32)
-    left, depth_m, truth = _view(camera, width, height, grain, 0.0)
-    right, _, _ = _view(camera, width, height, grain, -BASELINE_M)
+    left, depth_m, truth = _view(camera, width, height, grain, ahead_m, 0.0)
+    right, _, _ = _view(camera, width, height, grain, ahead_m, -BASELINE_M)
     return Scene(left, right, depth_m, truth, camera)
 
 
 def _view(
-    camera: farfield.Camera, width: int, height: int, grain: Array, left_m: float
+    camera: farfield.Camera, width: int, height: int, grain: Array, ahead_m: float, left_m: float
 ) -> tuple[Array, Array, Array]:
     across, down = np.meshgrid(
         (np.arange(width) - camera.centre_x_px) / camera.focal_x_px,
@@ -88,7 +89,7 @@ def _view(
     depth = HEIGHT_M / np.maximum(fall, 1e-4)
     truth = np.where(fall > 1e-4, farfield.GROUND, farfield.UNKNOWN).astype(np.uint8)
     for board_x, board_y in (NEAR_BOARD, FAR_BOARD):
-        at = board_x / forward
+        at = (board_x - ahead_m) / forward
         hit = (
             (at < depth) & (abs(left_m - across * at - board_y) < 1) & (HEIGHT_M - fall * at < 1.5)
         )

@@ -19,6 +19,11 @@ def free_port() -> int:
         return int(listener.getsockname()[1])
 
 
+def processor_s(pid: int) -> float:
+    """Of all a process's threads, from the clock that clock_getcpuclockid(3) names."""
+    return time.clock_gettime(~pid << 3 | 2)
+
+
 class Server:
     def __init__(
         self, data_dir: Path, *flags: str, binary: Path = BINARY, **environment: str
@@ -57,8 +62,7 @@ class Server:
         return farfield.Client(self.address, robot=robot, token="", ca="")
 
     def processor_s(self) -> float:
-        """Processor time of all its threads, from the clock that clock_getcpuclockid(3) names."""
-        return time.clock_gettime(~self.process.pid << 3 | 2)
+        return processor_s(self.process.pid)
 
     def stop(self, how: signal.Signals = signal.SIGTERM) -> None:
         self.process.send_signal(how)

@@ -1,144 +1,142 @@
-"""Streams a camera to a Farfield server and publishes the answers. `farfield.ros` has the logic."""
+"""Feeds a robot's cameras to a server, and publishes its map. `farfield.ros` has the logic."""
 
-import array
-import contextlib
-import time
-from dataclasses import replace
+import signal
+import socket
+import sys
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-import numpy as np
 import rclpy
-from rclpy.executors import ExternalShutdownException
+from rclpy.clock import Clock, ClockType
+from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
-from rclpy.qos import QoSProfile, ReliabilityPolicy
-from rclpy.time import Time
-from rosidl_runtime_py.utilities import get_message
-from tf2_ros import Buffer, TransformException, TransformListener
+from rclpy.qos import DurabilityPolicy, QoSProfile
+from rclpy.signals import SignalHandlerOptions
 
 import farfield
 from farfield import ros
+from farfield.ros.robot import Robot
+from farfield.ros.transforms import links
+from farfield_ros import diagnostics
+from farfield_ros.camera import Camera, Shared
+from farfield_ros.inputs import Input, Inputs
+from farfield_ros.maps import Maps
+from farfield_ros.messages import build, message_type
+from farfield_ros.parameters import Parameters, Settings
 
-# config/farfield.yaml describes these.
-DEFAULTS = {
-    "server": "",
-    "memory": "default",
-    "robot": "",
-    "learning": "as-needed",
-    "near_field": "depth",
-    "base_frame": "base_footprint",
-    "rectified": False,
-    "registered": False,
-    "tolerance_s": 0.02,
-    "stale_s": 1.0,
-    "near_range_m": 0.0,
-    "grid_resolution_m": 0.0,
-    "grid_length_m": 0.0,
-    "grid_width_m": 0.0,
-}
-NEAR_ROLES: dict[str, tuple[ros.Role, ...]] = {
-    "depth": ("depth",),
-    "disparity": ("depth",),
-    "right": ("right", "right_info"),
-}
-# While one frame is being answered, only the newest of those that follow is kept.
-NEWEST = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
-
-
-def build(type_name: str, **fields: Any) -> Any:
-    for name, value in fields.items():
-        if isinstance(value, np.ndarray):
-            # rclpy checks any other sequence one element at a time.
-            fields[name] = array.array(value.dtype.char, value.tobytes())
-    return get_message(type_name)(**fields)
+# Odometry at 10 Hz trails an image by up to half of this.
+_TRANSFORM_WAIT_S = 0.2
+_TICK_S = 0.25
+_SHUTDOWN_S = 3
 
 
 class Bridge:
     def __init__(self, node: Node) -> None:
-        self.node = node
-        self.settings = settings = {
-            name: node.declare_parameter(name, default).value for name, default in DEFAULTS.items()
+        parameters = Parameters(node)
+        settings = parameters.settings
+        # A map belongs to a name, so robots that share a server must not share one.
+        name = settings.node.robot or socket.gethostname() + node.get_namespace().rstrip("/")
+        client = farfield.Client(
+            settings.node.server or None, robot=name, timeout_s=settings.node.stale_s
+        )
+        robot = Robot(client, settings.robot, wait_s=_TRANSFORM_WAIT_S)
+        messages = ros.Messages(build, grid_frame=settings.robot.base_frame)
+        maps = Maps(node, robot, messages)
+        self.shared = shared = Shared(node, settings.node, robot, Inputs(node), messages, maps)
+        self.cameras = {name: Camera(shared, name, *its) for name, its in settings.cameras.items()}
+        report = diagnostics.Diagnostics(shared, [*self.cameras.values()], self._feel())
+        self._listen_to_tf()
+        parameters.watch(client, self._apply)
+        self._tick()
+        # Not ROS's clock, which stands still while a simulation is paused.
+        clock = Clock(clock_type=ClockType.STEADY_TIME)
+        node.create_timer(_TICK_S, self._tick, clock=clock)
+        node.create_timer(diagnostics.PERIOD_S, report.publish, clock=clock)
+
+    def close(self) -> None:
+        for camera in self.cameras.values():
+            camera.close()
+        for camera in self.cameras.values():
+            camera.thread.join(_TICK_S)
+        self.shared.robot.client.close()
+        for camera in self.cameras.values():
+            camera.thread.join()
+
+    def _apply(self, settings: Settings) -> None:
+        for name, camera in self.cameras.items():
+            camera.configure(settings.cameras[name][1])
+        self.shared.settings, self.shared.robot.settings = settings.node, settings.robot
+
+    def _tick(self) -> None:
+        self.shared.inputs.match(self.shared.settings)
+        for camera in self.cameras.values():
+            camera.withdraw_if_stale()
+
+    def _listen_to_tf(self) -> None:
+        def add(message: Any, *, static: bool) -> None:
+            for link in links(message):
+                self.shared.robot.transforms.add(link, static=static)
+
+        # As tf2's own listener subscribes.
+        kind, subscribe = (
+            message_type("tf2_msgs/msg/TFMessage"),
+            self.shared.node.create_subscription,
+        )
+        latched = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+        subscribe(kind, "/tf", lambda message: add(message, static=False), 100)
+        subscribe(kind, "/tf_static", lambda message: add(message, static=True), latched)
+
+    def _feel(self) -> list[Input]:
+        """Subscribes to what tells the ground's difficulty."""
+        shared = self.shared
+        settings, felt = shared.settings, shared.robot.difficulty
+
+        def stamped(take: Callable[[Any, int], None], message: Any) -> None:
+            take(message, shared.node.get_clock().now().nanoseconds)
+
+        twists = ["geometry_msgs/msg/Twist", "geometry_msgs/msg/TwistStamped"]
+        floats = ["std_msgs/msg/Float32", "std_msgs/msg/Float64"]
+        sources: dict[str, list[tuple[str, list[str], Callable[[Any, int], None]]]] = {
+            "nothing": [],
+            "topic": [(settings.difficulty, floats, felt.report)],
+            "speed": [
+                (settings.cmd_vel, twists, felt.command),
+                (settings.odometry, ["nav_msgs/msg/Odometry"], felt.measure),
+            ],
         }
-        near_field = settings["near_field"]
-        if near_field not in NEAR_ROLES:
-            raise ValueError(f"near_field: expected one of {[*NEAR_ROLES]}, found {near_field!r}")
-        self.client = farfield.Client(
-            settings["server"] or None, robot=settings["robot"], timeout_s=settings["stale_s"]
-        )
-        self.stream = self.client.open_stream(
-            memory=settings["memory"],
-            learning=settings["learning"],
-            overlay=True,
-            cost_grid=farfield.CostGridSpec(
-                resolution_m=settings["grid_resolution_m"],
-                length_m=settings["grid_length_m"],
-                width_m=settings["grid_width_m"],
-            ),
-        )
-        self.rig = ros.Rig(
-            settings["rectified"] or ros.is_rectified_topic(node.resolve_topic_name("image")),
-            settings["registered"],
-            near_range_m=settings["near_range_m"],
-        )
-        self.assembler = ros.Assembler(NEAR_ROLES[near_field][0], settings["tolerance_s"])
-        self.messages = ros.Messages(build, grid_frame=settings["base_frame"])
-        self.grid: farfield.CostGrid | None = None
-        self.answered_at = time.monotonic()
-
-        self.transforms = Buffer()
-        self.listener = TransformListener(self.transforms, node)
-        self.publishers = {
-            topic: node.create_publisher(get_message(type_name), f"~/{topic}", 1)
-            for topic, type_name in ros.OUTPUTS.items()
-        }
-        for role in ("image", "info", *NEAR_ROLES[near_field]):
-            kind = get_message(self.input_type(role))
-            node.create_subscription(kind, role, partial(self.receive, role), NEWEST)
-        node.create_timer(settings["stale_s"] / 4, self.withdraw_if_stale)
-
-    def input_type(self, role: str) -> str:
-        if role.endswith("info"):
-            return "sensor_msgs/msg/CameraInfo"
-        if role == "depth" and self.settings["near_field"] == "disparity":
-            return "stereo_msgs/msg/DisparityImage"
-        if self.node.resolve_topic_name(role).endswith(("/compressed", "/compressedDepth")):
-            return "sensor_msgs/msg/CompressedImage"
-        return "sensor_msgs/msg/Image"
-
-    def receive(self, role: ros.Role, message: Any) -> None:
-        if not (moment := self.assembler.add(role, message)):
-            return
-        try:
-            camera_frame = moment["image"].header.frame_id.lstrip("/")
-            pose = self.transforms.lookup_transform(
-                self.settings["base_frame"], camera_frame, Time()
-            )
-            rig = replace(self.rig, mounting=ros.to_mounting(pose.transform))
-            answer = self.stream.classify(ros.to_frame(**moment, rig=rig))
-            self.grid, self.answered_at = answer.cost_grid, time.monotonic()
-        except (farfield.FarfieldError, TransformException) as error:
-            self.node.get_logger().warning(str(error), throttle_duration_sec=5.0)
-            return
-        for topic, output in self.messages.from_answer(answer).items():
-            self.publishers[topic].publish(output)
-
-    def withdraw_if_stale(self) -> None:
-        """A grid in the robot's frame would otherwise ride along, free cells and all."""
-        if time.monotonic() - self.answered_at < self.settings["stale_s"]:
-            return
-        self.node.get_logger().warning(
-            "no fresh answer; check the image, info and depth topics, and that their stamps match",
-            throttle_duration_sec=10.0,
-        )
-        if self.grid:
-            now_ns = self.node.get_clock().now().nanoseconds
-            self.publishers["cost_grid"].publish(self.messages.unknown_grid(self.grid, now_ns))
-            self.grid = None
+        return [
+            shared.inputs.add(topic, types, partial(stamped, take))
+            for topic, types, take in sources[settings.difficulty_from]
+        ]
 
 
 def main() -> None:
-    rclpy.init()
-    bridge = Bridge(Node("farfield"))
-    with bridge.client, contextlib.suppress(KeyboardInterrupt, ExternalShutdownException):
-        rclpy.spin(bridge.node)
-    rclpy.try_shutdown()
+    # A KeyboardInterrupt can land inside a lock of rclpy's or gRPC's, and hang the node. So a
+    # signal only sets a flag, and an alarm ends a shutdown that stalls.
+    signals: list[int] = []
+
+    def stop(number: int, _: object) -> None:
+        signals.append(number)
+        signal.alarm(_SHUTDOWN_S)
+
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, stop)
+    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    node = Node("farfield", automatically_declare_parameters_from_overrides=True)
+    try:
+        bridge = Bridge(node)
+    except farfield.FarfieldError as error:
+        sys.exit(f"error: {error}")
+    executor = SingleThreadedExecutor()
+    executor.add_node(node)
+    while not signals and all(camera.thread.is_alive() for camera in bridge.cameras.values()):
+        executor.spin_once()
+    bridge.close()
+    node.destroy_node()
+    rclpy.shutdown()
+    sys.exit(0 if signals else "error: a camera's thread has failed")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,4 +1,4 @@
-"""`farfield-replay`: a ROS 1 or ROS 2 bag in, an MCAP bag of overlays and cost grids out."""
+"""`farfield-replay`: a ROS 1 or ROS 2 bag in, an MCAP bag of the map and overlays out."""
 
 import sys
 

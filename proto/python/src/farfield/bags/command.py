@@ -1,8 +1,11 @@
-"""The command line of `farfield-replay`."""
+"""`farfield-replay`, from its flags to its report."""
 
 import argparse
+import shutil
 import sys
 from collections.abc import Sequence
+from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 from typing import get_args
 
@@ -10,16 +13,24 @@ from rosbags.highlevel import AnyReader, AnyReaderError
 from rosbags.rosbag1 import ReaderError as Ros1ReaderError
 from rosbags.rosbag2 import ReaderError as Ros2ReaderError
 
-from farfield import Client, CostGridSpec, FarfieldError, InvalidArgument, Mounting
-from farfield.bags.replay import TYPES, Tally, replay
+from farfield import Client, FarfieldError, InvalidArgument, Mounting, PermissionDenied
+from farfield.bags.arguments import parser
+from farfield.bags.drive import DriveWriter
+from farfield.bags.messages import FLOATS, ODOMETRY, TWISTS
+from farfield.bags.placement import Placement
+from farfield.bags.reading import named, open_recording
+from farfield.bags.recorder import Recorder
+from farfield.bags.replay import Replay
 from farfield.bags.topics import find_source
-from farfield.options import Learning, Method
-from farfield.ros import OUTPUTS, Rig, Role
-from farfield.ros.assembler import DEFAULT_TOLERANCE_S
+from farfield.ros import MAP_OUTPUTS, OUTPUTS, Rig, Role
+from farfield.ros._message import frame_name
+from farfield.ros.health import UNMAPPED, Health
+from farfield.ros.robot import Feed, Robot
+from farfield.ros.settings import CameraSettings, RobotSettings
 
 
 def run(arguments: Sequence[str]) -> int:
-    args = _parser().parse_args(arguments)
+    args = parser().parse_args(arguments)
     try:
         return _run(args)
     except (AnyReaderError, Ros1ReaderError, Ros2ReaderError) as error:
@@ -33,93 +44,130 @@ def run(arguments: Sequence[str]) -> int:
 
 def _run(args: argparse.Namespace) -> int:
     output: Path = args.output or Path(f"{args.bags[0].resolve().stem}_farfield")
-    if output.exists():
-        raise InvalidArgument(f"{output} exists already; name a new folder with --output")
+    for folder, flag in ((output, "--output"), (args.drive, "--drive")):
+        if folder and folder.exists():
+            raise InvalidArgument(f"{folder} exists already; name a new folder with {flag}")
     if missing := [str(bag) for bag in args.bags if not bag.exists()]:
         raise InvalidArgument(f"no such bag: {', '.join(missing)}")
     if args.camera_pitch and not args.camera_height:
         raise InvalidArgument("--camera-pitch needs --camera-height")
-    named = {role: topic for role in get_args(Role) if (topic := getattr(args, role))}
-    mounting = Mounting(height_m=args.camera_height, pitch_deg=args.camera_pitch)
-    rig = Rig(args.rectified, args.registered, mounting, args.near_range)
-    grid = CostGridSpec(
-        resolution_m=args.grid_cell, length_m=args.grid_size, width_m=args.grid_size
-    )
-    topics = [each for each in OUTPUTS if args.confidences or each not in ("ground", "obstacle")]
+    if args.cmd_vel and not args.odometry:
+        raise InvalidArgument("--cmd-vel needs --odometry, for the speed over the ground")
+    topics = {*OUTPUTS, *MAP_OUTPUTS} - (set() if args.confidences else {"ground", "obstacle"})
+    output.parent.mkdir(parents=True, exist_ok=True)
 
     with (
-        AnyReader(args.bags, default_typestore=TYPES) as reader,
-        Client(args.server, robot="replay", ca=args.ca) as client,
-        client.open_stream(
-            memory=args.memory,
-            method=args.method,
-            learning=args.learning,
-            cost_grid=grid,
-            overlay=True,
-        ) as stream,
+        open_recording(args.bags, output.parent) as reader,
+        Client(args.server, robot=args.robot, ca=args.ca) as client,
     ):
-        source = find_source(reader, named, rig)
-        print(f"Replaying {source}", flush=True)
-        if not source.partner:
-            print("The bag has no depth or stereo pair, so nothing can be learned from it.")
-        client.get_server_info()  # Fail before making the output.
-        tally = replay(
-            reader, source, stream, tolerance_s=args.tolerance, output=output, topics=topics
-        )
-    return _report(tally, args, output)
+        replay, feed = _prepare(args, reader, client)
+        is_posed = not replay.placement.why_no_map
+        if is_posed:
+            _reset_map(args, client)
+        drive = args.drive and DriveWriter(args.drive, is_posed=is_posed, mask=args.mask)
+        with closing(Recorder(output, replay.placement.base_frame)) as recorder:
+            replay.run(feed, topics, recorder, drive)
+        images = reader.topics[replay.source.topics["image"]].msgcount
+    _report(replay, feed.health, images, is_posed=is_posed)
+    return _conclude(args, feed.health, output, drive, has_range=bool(replay.source.partner))
 
 
-def _report(tally: Tally, args: argparse.Namespace, output: Path) -> int:
-    print(f"Answered {tally.answered} of {tally.images} images.")
-    if tally.unpaired:
+def _prepare(args: argparse.Namespace, reader: AnyReader, client: Client) -> tuple[Replay, Feed]:
+    settings = RobotSettings(
+        args.memory,
+        args.method,
+        args.learning,
+        crossable_m=args.crossable,
+        map_resolution_m=args.map_cell,
+        map_size_m=args.map_size,
+        grid_resolution_m=args.grid_cell,
+        grid_length_m=args.grid_size,
+        grid_width_m=args.grid_size,
+    )
+    placement = Placement.of(reader)
+    given = {role: topic for role in get_args(Role) if (topic := getattr(args, role))}
+    source = find_source(reader, given, Rig(args.rectified, args.registered), placement.tree)
+    print(f"Replaying {source}", flush=True)
+    camera = CameraSettings(
+        source.partner if source.partner in ("right", "points") else "depth",
+        source.rig.rectified,
+        args.registered,
+        near_range_m=args.near_range,
+        least_range_m=args.least_range,
+        mask=args.mask,
+    )
+    client.get_server_info()  # Fail before making the output.
+    replay = Replay(reader, source, placement, args.tolerance)
+
+    optical = frame_name(source.first["image"])
+    odometry = placement.find_odom(reader, optical, args.odom_frame, args.odometry)
+    mounting = Mounting(height_m=args.camera_height, pitch_deg=args.camera_pitch)
+    onlooker = Robot(client, replace(settings, learning="never"), placement.tree)
+    probe = Feed(onlooker, camera, Mounting())
+    placement.find_base(
+        optical, args.base_frame, mounting, odometry, lambda: replay.first_planes(probe)
+    )
+    if placement.why_no_map:
+        print(f"There will be no map: {placement.why_no_map}.")
+    else:
+        origin = placement.odometry or "tf"
         print(
-            f"{tally.unpaired} had no depth or right image within {args.tolerance} s (--tolerance)."
+            f"Mapping in {placement.odom_frame}, with {placement.base_frame}'s poses from {origin}"
         )
-    for reason, count in tally.refusals.most_common(5):
-        print(f"{count} refused: {reason}")
-    (recording,) = output.glob("*.mcap")
-    if not tally.answered:
-        recording.unlink()
-        (output / "metadata.yaml").unlink()
-        output.rmdir()
-        return 1
-    print(f"Learned {tally.learned} models in memory {args.memory!r}. Wrote {recording}")
+
+    settings = replace(settings, base_frame=placement.base_frame, odom_frame=placement.odom_frame)
+    robot = Robot(client, settings, placement.tree)
+    felt = robot.difficulty
+    if args.difficulty:
+        replay.listeners[named(reader, args.difficulty, FLOATS, "difficulty")] = felt.report
+    if args.cmd_vel:
+        replay.listeners[named(reader, args.cmd_vel, TWISTS, "cmd_vel")] = felt.command
+        replay.listeners[named(reader, args.odometry, [ODOMETRY], "odometry")] = felt.measure
+    return replay, Feed(robot, camera, placement.mounting)
+
+
+def _reset_map(args: argparse.Namespace, client: Client) -> None:
+    try:
+        client.reset_map(memory=args.memory)
+    except PermissionDenied:
+        # With a token, frames go to the map of the token's robot.
+        with Client(args.server, ca=args.ca) as nameless:
+            nameless.reset_map(memory=args.memory)
+
+
+def _report(replay: Replay, health: Health, images: int, *, is_posed: bool) -> None:
+    mapped = f", and mapped {health.mapped}" if is_posed else ""
+    print(f"Answered {health.answered} of {images} images{mapped}.")
+    if unpaired := images - health.answered - health.refused:
+        partner = "right image" if replay.source.partner == "right" else replay.source.partner
+        print(f"{unpaired} had no {partner} near enough to their stamp (--tolerance).")
+    problems = [
+        each for each in health.problems.most_common() if is_posed or each[0][0] != UNMAPPED
+    ]
+    for (kind, reason), count in problems[:8]:
+        print(f"{count} {kind}: {reason}")
+
+
+def _conclude(
+    args: argparse.Namespace,
+    health: Health,
+    output: Path,
+    drive: DriveWriter | None,
+    *,
+    has_range: bool,
+) -> int:
+    if health.ranged or health.recognised:
+        (recording,) = output.glob("*.mcap")
+        print(f"Learned {health.learned} models in memory {args.memory!r}. Wrote {recording}")
+    else:
+        shutil.rmtree(output)
+    if drive and drive.frames:
+        print(f"Wrote {drive.frames} frames to {drive.folder}")
+    if has_range and not health.ranged:
+        raise InvalidArgument("no frame's range could be used, for the reasons above")
+    if not (has_range or health.recognised):
+        raise InvalidArgument(
+            "the bag has no depth, stereo pair or point cloud to learn from, and no model in "
+            f"memory {args.memory!r} answered"
+        )
     return 0
-
-
-def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
-        prog="farfield-replay",
-        description="Replays a bag through a Farfield server, and writes an MCAP bag of overlays "
-        "and cost grids for Foxglove or RViz. The token comes from FARFIELD_TOKEN.",
-    )
-    add = parser.add_argument
-    add("bags", nargs="+", type=Path, metavar="BAG", help=".bag, .mcap, .db3 or a ROS 2 folder")
-    add("-o", "--output", type=Path, metavar="DIR", help="a new folder (default: BAG_farfield)")
-    add("--server", metavar="ADDR", help="default: FARFIELD_SERVER, or 127.0.0.1:50051")
-    add("--ca", metavar="PEM", help="the certificate to trust (default: FARFIELD_CA)")
-    add("--memory", default="replay", help="default: %(default)s, apart from the robots' own")
-    add("--method", choices=get_args(Method), default="default")
-    add("--learning", choices=get_args(Learning), default="as-needed")
-    add("--confidences", action="store_true", help="also record both confidence images")
-    add("--grid-cell", type=float, default=0, metavar="M", help="side of a cost grid cell")
-    add("--grid-size", type=float, default=0, metavar="M", help="length and width of the grid")
-
-    topics = parser.add_argument_group("topics, found in the bag unless named")
-    for role in get_args(Role):
-        topics.add_argument(f"--{role.replace('_', '-')}", metavar="TOPIC")
-
-    add = parser.add_argument_group("camera").add_argument
-    add("--rectified", action="store_true", help="the image is, though its topic does not say so")
-    add("--registered", action="store_true", help="depth is, though its frame_id differs")
-    add("--near-range", type=float, default=0, metavar="M", help="how far depth is trusted")
-    add("--camera-height", type=float, default=0, metavar="M", help="helps to find the ground")
-    add("--camera-pitch", type=float, default=0, metavar="DEG", help="positive looks down")
-    add(
-        "--tolerance",
-        type=float,
-        default=DEFAULT_TOLERANCE_S,
-        metavar="S",
-        help="largest gap between the stamps of a pair (default: %(default)s)",
-    )
-    return parser

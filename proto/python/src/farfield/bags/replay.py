@@ -1,94 +1,92 @@
 """Streams one camera of a bag through the server, and records the answers."""
 
-from collections import Counter
-from collections.abc import Iterator, Sequence
-from contextlib import closing
+from collections import deque
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field
-from pathlib import Path
+from itertools import islice
 
 from rosbags.highlevel import AnyReader
-from rosbags.rosbag2 import StoragePlugin, Writer
-from rosbags.typesys import Stores, get_typestore
 from tqdm import tqdm
 
-from farfield import InvalidArgument, Stream
+from farfield.bags.drive import DriveWriter
+from farfield.bags.placement import Placement
+from farfield.bags.reading import read
+from farfield.bags.recorder import Recorder
 from farfield.bags.topics import Source
-from farfield.ros import OUTPUTS, Assembler, Messages, to_frame
+from farfield.ros import Assembler
 from farfield.ros._message import Message
+from farfield.ros.robot import Feed, Moment
+from farfield.v1.frame_pb2 import GroundPlane
 
-TYPES = get_typestore(Stores.ROS2_HUMBLE)
-GRID_FRAME = "camera_footprint"
+# An image waits this long, by the bag's clock, for the transforms that were recorded after it.
+_LOOKAHEAD_NS = 10**9
+_MAX_WAITING = 60
+_PROBED_FRAMES = 5
 
 
 @dataclass
-class Tally:
-    images: int = 0
-    answered: int = 0
-    learned: int = 0
-    refusals: Counter[str] = field(default_factory=Counter)
+class Replay:
+    reader: AnyReader
+    source: Source
+    placement: Placement
+    tolerance_s: float
+    listeners: dict[str, Callable[[Message, int], None]] = field(default_factory=dict)
+    """For other topics. Each is given a message, and the time at which it was recorded."""
 
-    @property
-    def unpaired(self) -> int:
-        return self.images - self.answered - self.refusals.total()
-
-
-def build(type_name: str, **fields: Message) -> Message:
-    return TYPES.types[type_name](**fields)
-
-
-def replay(
-    reader: AnyReader,
-    source: Source,
-    stream: Stream,
-    *,
-    tolerance_s: float,
-    output: Path,
-    topics: Sequence[str],
-) -> Tally:
-    tally = Tally()
-    messages = Messages(build, GRID_FRAME)
-    # Version 8 is the last that ROS 2 Humble plays.
-    writer = Writer(output, version=8, storage_plugin=StoragePlugin.MCAP)
-    writer.open()
-    # The writer's own `with` would leave an interrupted replay without its index.
-    with closing(writer):
-        outputs = {
-            topic: writer.add_connection(f"/farfield/{topic}", OUTPUTS[topic], typestore=TYPES)
-            for topic in topics
-        }
-        for recorded_ns, moment in _moments(reader, source, tolerance_s, tally):
-            try:
-                answer = stream.classify(to_frame(**moment, rig=source.rig))
-                if answer.error:
-                    raise InvalidArgument(answer.error)
-            except InvalidArgument as reason:
-                tally.refusals[str(reason)] += 1
+    def run(
+        self, feed: Feed, topics: Collection[str], recorder: Recorder, drive: DriveWriter | None
+    ) -> None:
+        recorder.write_links("/tf_static", self.reader.start_time, self.placement.fixed_links)
+        total = self.reader.topics[self.source.topics["image"]].msgcount
+        moments = _delayed(self._moments(recorder))
+        for recorded_ns, moment in tqdm(
+            moments, total=total, unit=" frames", disable=None, leave=False
+        ):
+            if not (answered := feed.answer(moment, topics)):
                 continue
-            tally.answered += 1
-            tally.learned += answer.learned or answer.storing
-            for topic, message in messages.from_answer(answer).items():
-                if topic in outputs:
-                    data = TYPES.serialize_cdr(message, OUTPUTS[topic])
-                    writer.write(outputs[topic], recorded_ns, data)
-    return tally
+            frame, answer, pose = answered
+            messages = recorder.messages.from_answer(answer, topics)
+            if pose and answer.map:
+                settings = feed.robot.settings
+                messages |= recorder.messages.from_map(answer.map, pose, frame.stamp_ns, settings)
+            for topic, message in messages.items():
+                recorder.write(f"/farfield/{topic}", recorded_ns, message)
+            if drive:
+                drive.add(frame, pose)
+
+    def first_planes(self, feed: Feed) -> list[GroundPlane]:
+        """The ground under the camera, in those of the first frames that show it."""
+        moments = (moment for _, moment in self._moments(None) if moment)
+        answers = (feed.answer(moment, ()) for moment in islice(moments, _PROBED_FRAMES))
+        return [each.answer.plane for each in answers if each and each.answer.plane]
+
+    def _moments(self, recorder: Recorder | None) -> Iterator[tuple[int, Moment | None]]:
+        """For every message, its time and any moment that it completes."""
+        source, placement = self.source, self.placement
+        assembler = Assembler(source.partner, self.tolerance_s)
+        # A recording may well begin between an image and its CameraInfo.
+        for role in source.topics:
+            if role.endswith("info"):
+                assembler.add(role, source.first[role])
+        others = [*placement.tf_topics, placement.odometry, *self.listeners] if recorder else []
+        for topic, recorded_ns, message in read(self.reader, [*source.topics.values(), *others]):
+            if recorder and (links := list(placement.moving_links(topic, message))):
+                for link in links:
+                    placement.tree.add(link)
+                recorder.write_links("/tf", recorded_ns, links)
+            if topic in self.listeners:
+                self.listeners[topic](message, recorded_ns)
+            moment = None
+            for role in (role for role, name in source.topics.items() if name == topic):
+                moment = assembler.add(role, message) or moment
+            yield recorded_ns, moment
 
 
-def _moments(
-    reader: AnyReader, source: Source, tolerance_s: float, tally: Tally
-) -> Iterator[tuple[int, dict[str, Message]]]:
-    assembler = Assembler(source.partner, tolerance_s)
-    # A recording may well begin between an image and its CameraInfo.
-    for role in source.topics:
-        if role.endswith("info"):
-            assembler.add(role, source.first[role])
-    connections = [each for each in reader.connections if each.topic in source.topics.values()]
-    total = reader.topics[source.topics["image"]].msgcount
-    with tqdm(total=total, unit=" frames", disable=None, leave=False) as progress:
-        for connection, recorded_ns, data in reader.messages(connections):
-            message = reader.deserialize(data, connection.msgtype)
-            if connection.topic == source.topics["image"]:
-                tally.images += 1
-                progress.update()
-            for role, topic in source.topics.items():
-                if topic == connection.topic and (moment := assembler.add(role, message)):
-                    yield recorded_ns, moment
+def _delayed(moments: Iterator[tuple[int, Moment | None]]) -> Iterator[tuple[int, Moment]]:
+    waiting: deque[tuple[int, Moment]] = deque()
+    for now_ns, moment in moments:
+        if moment:
+            waiting.append((now_ns, moment))
+        while waiting and (now_ns - waiting[0][0] > _LOOKAHEAD_NS or len(waiting) > _MAX_WAITING):
+            yield waiting.popleft()
+    yield from waiting

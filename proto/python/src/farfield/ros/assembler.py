@@ -5,9 +5,11 @@ from typing import Literal
 
 from farfield.ros._message import Message, stamp_ns
 
-Role = Literal["image", "info", "depth", "depth_info", "right", "right_info"]
+Role = Literal["image", "info", "depth", "depth_info", "right", "right_info", "points"]
 
 DEFAULT_TOLERANCE_S = 0.02
+# A LiDAR is not triggered with the camera. This is just over half the time between scans at 10 Hz.
+_SCAN_TOLERANCE_S = 0.06
 # Depth is computed, and may trail its image by this many messages.
 _MAX_WAITING = 60
 
@@ -17,19 +19,24 @@ class Assembler:
 
     def __init__(self, partner: Role | None, tolerance_s: float = DEFAULT_TOLERANCE_S) -> None:
         self._partner = partner
-        self._tolerance_ns = tolerance_s * 1e9
-        self._infos: dict[str, Message] = {}
+        self.tolerance_s = tolerance_s
+        self.infos: dict[str, Message] = {}
         self._waiting: dict[Role, deque[Message]] = {
-            role: deque(maxlen=_MAX_WAITING) for role in ("image", "depth", "right")
+            role: deque(maxlen=_MAX_WAITING) for role in ("image", "depth", "right", "points")
         }
+
+    @property
+    def reach_s(self) -> float:
+        """The largest gap between the stamps of a pair."""
+        return max(self.tolerance_s, _SCAN_TOLERANCE_S if self._partner == "points" else 0)
 
     def add(self, role: Role, message: Message) -> dict[str, Message] | None:
         """The arguments of `to_frame`, if this message completes a moment."""
         if role not in self._waiting:
-            self._infos[role] = message
+            self.infos[role] = message
             return None
         moment = self._pair(role, message)
-        return {**self._infos, **moment} if moment and "info" in self._infos else None
+        return {**self.infos, **moment} if moment and "info" in self.infos else None
 
     def _pair(self, role: Role, message: Message) -> dict[str, Message] | None:
         if self._partner is None:
@@ -38,7 +45,7 @@ class Assembler:
         candidates = self._waiting[other]
         stamp = stamp_ns(message)
         gaps_ns = [abs(stamp_ns(candidate) - stamp) for candidate in candidates]
-        if not gaps_ns or min(gaps_ns) > self._tolerance_ns:
+        if not gaps_ns or min(gaps_ns) > self.reach_s * 1e9:
             self._waiting[role].append(message)
             return None
         # Whatever arrived before a pair has missed its turn. Arrival decides that, not the

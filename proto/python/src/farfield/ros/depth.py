@@ -9,6 +9,8 @@ from farfield.errors import InvalidArgument
 from farfield.images import Array
 from farfield.ros import _rvl
 from farfield.ros._message import Message, lettered
+from farfield.ros.camera import words
+from farfield.ros.masks import either
 from farfield.ros.pictures import decode_file, encoding_of, is_compressed, samples
 
 MILLIMETRES = 0.001
@@ -16,6 +18,8 @@ MILLIMETRES = 0.001
 # What compressed_depth_image_transport puts first: a format, and two inverse-depth parameters.
 _HEADER = struct.Struct("<iff")
 _PNG_BIT_DEPTH_AT = 24
+# No stereo camera has a shorter one.
+_LEAST_BASELINE_M = 0.005
 
 
 class Depth(NamedTuple):
@@ -30,6 +34,11 @@ def is_disparity(message: Message) -> bool:
     return hasattr(message, "min_disparity")
 
 
+def is_lookalike(topic: str, message: Message) -> bool:
+    """Whether an image is coded as depth is, and in its frame, but named as something else."""
+    return not (is_disparity(message) or words(topic).isdisjoint(("confidence", "disparity")))
+
+
 def is_depth(topic: str, message: Message) -> bool:
     if is_disparity(message):
         return True
@@ -39,7 +48,18 @@ def is_depth(topic: str, message: Message) -> bool:
     return encoding in ("16uc1", "32fc1")
 
 
-def to_depth(message: Message) -> Depth:
+def to_depth(message: Message, least_range_m: float = 0.0) -> Depth:
+    """Readings nearer than `least_range_m` count as too close."""
+    depth = _read(message)
+    if not least_range_m:
+        return depth
+    values = depth.samples
+    values = decode_file("depth", values) if isinstance(values, bytes) else values
+    nearer = (values > 0) & (values < least_range_m / depth.metres_per_unit)
+    return depth._replace(too_close=either(nearer, depth.too_close)) if nearer.any() else depth
+
+
+def _read(message: Message) -> Depth:
     if is_disparity(message):
         return _from_disparity(message)
     if is_compressed(message):
@@ -57,14 +77,21 @@ def to_depth(message: Message) -> Depth:
 
 
 def _from_disparity(message: Message) -> Depth:
-    focal_px, baseline_m = float(message.f), float(lettered(message, "t"))
-    if encoding_of(message.image) != "32fc1" or not (focal_px > 0 and baseline_m > 0):
+    focal_px, t = float(message.f), float(lettered(message, "t"))
+    if encoding_of(message.image) != "32fc1" or not (focal_px > 0 and abs(t) > 0):
         raise InvalidArgument(
-            "disparity: expected 32FC1 with positive f and t, "
-            f"found {message.image.encoding!r} with f = {focal_px} and t = {baseline_m}"
+            "disparity: expected 32FC1 with a positive f and a baseline, "
+            f"found {message.image.encoding!r} with f = {focal_px} and t = {t}"
         )
     disparity = samples("disparity", message.image, "f4")
-    valid = (disparity > 0) & (disparity >= message.min_disparity)
+    baseline_m, least = abs(t), message.min_disparity
+    if baseline_m < _LEAST_BASELINE_M:
+        # depthai-ros turns centimetres to metres twice, and calls little-endian floats big-endian.
+        baseline_m, disparity = 100 * baseline_m, disparity.view("<f4")
+    elif t < 0 or least > message.max_disparity > 0:
+        # A ZED's disparities are negative. Its wrappers show that by t, or by swapped limits.
+        disparity, least = np.abs(disparity), min(abs(least), abs(message.max_disparity))
+    valid = (disparity > 0) & (disparity >= least)
     window = message.valid_window
     if window.width and window.height:
         valid[: window.y_offset] = valid[window.y_offset + window.height :] = False

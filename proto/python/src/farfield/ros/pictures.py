@@ -22,6 +22,7 @@ _BYTE_ENCODINGS = {
     "yuv422_yuy2": pb.ENCODING_YUYV,
     "yuyv": pb.ENCODING_YUYV,
     "nv12": pb.ENCODING_NV12,
+    "nv21": pb.ENCODING_NV12,
 }
 
 
@@ -52,7 +53,18 @@ def to_picture(name: str, message: Message) -> ImageLike:
             f"found {message.encoding!r}"
         )
     pixels = np.frombuffer(message.data, np.uint8)
+    if encoding == "nv21":
+        pixels = _swap_chroma(pixels, message.height, message.step or message.width)
     return Image(_BYTE_ENCODINGS[encoding], pixels, message.width, message.height, message.step)
+
+
+def _swap_chroma(pixels: Array, height: int, step: int) -> Array:
+    """NV21 is NV12 with V before U. The server refuses one of the wrong length."""
+    swapped = pixels.copy()
+    rows = swapped[: len(swapped) - len(swapped) % max(step, 1)].reshape(-1, max(step, 1))
+    first, second = rows[height:, : step - 1 : 2], rows[height:, 1::2]
+    first[:], second[:] = second.copy(), first.copy()
+    return swapped
 
 
 def samples(name: str, message: Message, kind: str) -> Array:
