@@ -1,7 +1,9 @@
 import itertools
 import os
+import shutil
 
 import pytest
+from playwright.sync_api import expect, sync_playwright
 
 import farfield
 from farfield.bags.command import run
@@ -44,6 +46,27 @@ def memory():
 @pytest.fixture
 def scene():
     return render()
+
+
+@pytest.fixture(scope="module")
+def browser():
+    path = shutil.which("chromium") or shutil.which("chromium-browser")
+    assert path, "these tests need chromium on the PATH"
+    flags = ["--disable-gpu", "--disable-quic", "--host-resolver-rules=MAP rebound.test 127.0.0.1"]
+    expect.set_options(timeout=30_000)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path, args=[*flags, "--no-proxy-server"])
+
+
+@pytest.fixture
+def page(browser):
+    faults, laptop = [], {"width": 1280, "height": 800}
+    with browser.new_context(ignore_https_errors=True, viewport=laptop) as context:
+        page = context.new_page()
+        page.on("pageerror", lambda error: faults.append(error))
+        page.on("dialog", lambda dialog: (faults.append(dialog), dialog.dismiss()))
+        yield page
+    assert not faults
 
 
 @pytest.fixture

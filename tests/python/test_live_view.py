@@ -2,65 +2,18 @@
 
 import functools
 import http.server
-import shutil
 import signal
 import threading
-from contextlib import contextmanager
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 import farfield
-from harness.scene import NEAR_BOARD, render
+from harness.scene import render
 from harness.server import Server, free_port
+from viewing import driving, expect_pictures
 
 MARKUP = "<img src=x onerror=alert(1)>&#;"
-expect.set_options(timeout=30_000)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    path = shutil.which("chromium") or shutil.which("chromium-browser")
-    assert path, "these tests need chromium on the PATH"
-    flags = ["--disable-gpu", "--disable-quic", "--host-resolver-rules=MAP rebound.test 127.0.0.1"]
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path, args=[*flags, "--no-proxy-server"])
-
-
-@pytest.fixture
-def page(browser):
-    faults = []
-    with browser.new_context(ignore_https_errors=True) as context:
-        page = context.new_page()
-        page.on("pageerror", lambda error: faults.append(error))
-        page.on("dialog", lambda dialog: (faults.append(dialog), dialog.dismiss()))
-        yield page
-    assert not faults
-
-
-@contextmanager
-def driving(server, memory="default", frame=None, **connection):
-    stop = threading.Event()
-
-    def drive():
-        with farfield.Client(server.address, **connection) as client:
-            while not stop.wait(0.1):
-                client.classify(frame or render().frame(), memory=memory)
-
-    thread = threading.Thread(target=drive)
-    thread.start()
-    try:
-        yield
-    finally:
-        stop.set()
-        thread.join()
-
-
-def expect_pictures(page, from_above="grid"):
-    for kind in ("overlay", "labels", from_above):
-        picture = page.locator(f".robot img[data-picture={kind}]")
-        expect(picture).not_to_have_js_property("naturalWidth", 0)
-        expect(picture).to_be_visible()
 
 
 def test_it_shows_robots_memories_and_the_fleet_from_this_node_alone(page, own_server):
@@ -76,38 +29,14 @@ def test_it_shows_robots_memories_and_the_fleet_from_this_node_alone(page, own_s
         expect(page.locator("[data-text=latency]")).not_to_have_text("0.0")
         expect(page.locator("[data-text=lesson]")).to_have_text("Nothing new")
         expect(page.locator("[data-text=reason]")).not_to_be_empty()
-        expect(page.locator(".memory [data-text=teachers]")).to_have_text("Taught by rover-1 (1)")
+        expect(page.locator(".teachers li")).to_have_text("rover-1 taught 1")
         expect(page.locator(".memory meter")).not_to_have_js_property("value", 0)
     assert all(url.startswith(f"http://{own_server.address}/") for url in requested)
 
     own_server.stop(signal.SIGKILL)
-    expect(page.locator("#problems")).to_contain_text("cannot be reached")
+    expect(page.locator("#connection")).to_contain_text("cannot be reached")
     own_server.start()
-    expect(page.locator("#problems")).to_be_empty()
-
-
-COLOUR_AT = """(image, [east_m, north_m]) => {
-    const canvas = new OffscreenCanvas(100 * 4, 100 * 4).getContext("2d");
-    canvas.drawImage(image, 0, 0);
-    return [...canvas.getImageData(200 + 4 * east_m, 199 - 4 * north_m, 1, 1).data.slice(0, 3)];
-}"""
-
-
-def test_a_robot_with_poses_is_shown_on_its_map(page, own_server, scene):
-    page.goto(f"http://{own_server.address}/")
-    facing_north = ((457_000, 5_428_000, 0), (0, 0, 0.7071, 0.7071))
-    with driving(own_server, robot="rover", frame=scene.posed(facing_north)):
-        expect_pictures(page, "map")
-    expect(page.locator("[data-text=map]")).to_have_text("Map, 100 m")
-    expect(page.locator("img[data-picture=grid]")).to_be_hidden()
-
-    def colour(*place_m):
-        return page.locator("img[data-picture=map]").evaluate(COLOUR_AT, list(place_m))
-
-    assert colour(0, 0) == colour(0, 1) == [255] * 3
-    assert colour(1.5, 4.5)[1] > 100 > colour(1.5, 4.5)[0]
-    assert max(colour(0, -9)) < 20
-    assert any(colour(-NEAR_BOARD[1], NEAR_BOARD[0] + off)[0] > 200 for off in (-0.25, 0, 0.25))
+    expect(page.locator("#connection")).to_be_hidden()
 
 
 def test_a_fleet_out_of_reach_is_shown(page, tmp_path):
@@ -122,18 +51,24 @@ def test_names_stay_text(page, own_server):
         expect_pictures(page)
         for slot in (".robot [data-text=name]", ".memory [data-text=name]", "[data-text=robot]"):
             expect(page.locator(slot)).to_have_text(MARKUP)
-    expect(page.locator("img")).to_have_count(4)
+    expect(page.locator("img")).to_have_count(3)
 
 
-def test_nothing_is_kept_while_nobody_looks(page, own_server, scene):
-    def robots():
-        return page.request.get(f"http://{own_server.address}/api/robots").json()["robots"]
+def test_no_picture_is_kept_while_nobody_looks(page, own_server, scene):
+    def pictures():
+        (robot,) = page.request.get(f"http://{own_server.address}/api/robots").json()["robots"]
+        return robot["cameras"][0]["pictures"]
 
     with farfield.Client(own_server.address) as client:
         client.classify(scene.frame())
-        assert robots() == []
+        assert pictures() == []
         client.classify(scene.frame())
-        assert len(robots()) == 1
+        assert pictures() == ["overlay", "labels", "grid"]
+
+
+def sign_in(page, token):
+    page.fill("#token", token)
+    page.press("#token", "Enter")
 
 
 def test_a_token_shows_only_the_memories_that_it_may_read(page, tmp_path):
@@ -143,12 +78,10 @@ def test_a_token_shows_only_the_memories_that_it_may_read(page, tmp_path):
     closed = driving(server, "closed", render().posed(((0, 0, 0), (0, 0, 0, 1))), **connection)
     with server, driving(server, "open", **connection), closed:
         page.goto(f"https://{server.address}/")
-        page.fill("#token", "ff_wrong")
-        page.press("#token", "Enter")
+        sign_in(page, "ff_wrong")
         expect(page.locator("#problems")).to_contain_text("does not know that token")
         expect(page.locator("#content")).to_be_hidden()
-        page.fill("#token", viewer)
-        page.press("#token", "Enter")
+        sign_in(page, viewer)
         expect_pictures(page)
         expect(page.locator(".memory [data-text=name]")).to_have_text(["open"])
         assert "closed" not in page.inner_text("body")
@@ -163,7 +96,39 @@ def test_a_token_shows_only_the_memories_that_it_may_read(page, tmp_path):
         }
         for path in (picture, picture.replace("overlay", "map")):
             assert status(path, authorization=f"Bearer {viewer}") == 403
-            assert status(path, authorization=f"Bearer {rover}") == 200
+        assert status(path, authorization=f"Bearer {rover}") == 200
+        # Its pictures are not even taken while no page may see them.
+        assert status(picture, authorization=f"Bearer {rover}") == 400
+
+
+def test_a_token_that_reads_nothing_is_told_so_and_sees_nothing_of_the_last(page, tmp_path, scene):
+    server = Server(tmp_path)
+    rover, stranger = server.secure("rover"), server.secure("stranger", "--read", "elsewhere")
+    idle = server.secure("idle", "--read", "withdrawn")
+    tokens = tmp_path / "access/tokens.toml"
+    tokens.write_text(tokens.read_text().replace('"withdrawn"', ""))
+    with server, farfield.Client(server.address, token=rover, ca=server.certificate) as client:
+        client.classify(scene.frame(), memory="private")
+        page.goto(f"https://{server.address}/")
+        sign_in(page, rover)
+        expect(page.locator(".memory")).to_contain_text("private")
+
+        page.click("#sign-out")
+        page.route("**/api/memories", lambda route: route.abort())
+        sign_in(page, stranger)
+        expect(page.locator("#signed-in")).to_contain_text("elsewhere")
+        assert "private" not in page.content()
+        page.unroute("**/api/memories")
+        expect(page.locator("#no-memories")).to_be_visible()
+        expect(page.locator("#no-memories")).to_contain_text("This token may read only")
+
+        page.click("#sign-out")
+        sign_in(page, idle)
+        expect(page.get_by_text("This token may read no memory")).to_be_visible()
+        assert "Nothing has been learned" not in page.inner_text("body")
+        page.click("#sign-out")
+        page.reload()
+        expect(page.locator("#sign-in")).to_be_visible()
 
 
 @pytest.fixture

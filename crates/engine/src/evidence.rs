@@ -48,9 +48,18 @@ impl<'a> Evidence<'a> {
 
     /// Measurement wins wherever there is any. `spec` must have passed its check.
     pub fn cost_grid(&self, spec: &GridSpec) -> CostGrid {
+        self.lay_out(spec, self.predicted())
+    }
+
+    /// The same, but unknown wherever range has not measured.
+    pub fn measured_grid(&self, spec: &GridSpec) -> CostGrid {
+        self.lay_out(spec, None)
+    }
+
+    fn lay_out(&self, spec: &GridSpec, far: Option<&FarField>) -> CostGrid {
         let (mut grid, cpu, relief) = (spec.blank(), self.cpu, self.measured);
         let (width, cell_m, predicted) =
-            (grid.width, grid.resolution_m, self.predicted().map(|far| far.costs(spec.resolution_m)));
+            (grid.width, grid.resolution_m, far.map(|far| far.costs(spec.resolution_m)));
         let (corner_m, step_m) = (Vector2::new(grid.origin_x_m, grid.origin_y_m), Vector2::new(cell_m, 0.0));
         cpu.for_each(cpu.bands_of(&mut grid.cells, width), |(rows, cells)| {
             let mut measured = vec![cost::UNKNOWN; width];

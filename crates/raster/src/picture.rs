@@ -74,7 +74,8 @@ pub fn cost_grid(cells: &[i8], forward: usize) -> Raster<'static, Rgb> {
     })
 }
 
-fn mix(from: Rgb, to: Rgb, share: u8) -> Rgb {
+/// `share` is that of `to`, with 255 standing for 1.
+pub fn mix(from: Rgb, to: Rgb, share: u8) -> Rgb {
     let share = u32::from(share);
     std::array::from_fn(|c| ((u32::from(from[c]) * (255 - share) + u32::from(to[c]) * share) / 255) as u8)
 }

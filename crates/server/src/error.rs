@@ -54,6 +54,10 @@ impl Refusal {
         Invalid::new(field, problem).into()
     }
 
+    pub fn message(&self) -> String {
+        self.to_string().chars().take(MAX_MESSAGE_CHARS).collect()
+    }
+
     pub fn code(&self) -> Code {
         match self {
             Self::Invalid(_) => Code::InvalidArgument,
@@ -86,7 +90,7 @@ impl Refusal {
 
 impl From<Refusal> for Status {
     fn from(refusal: Refusal) -> Self {
-        Self::new(refusal.code(), refusal.to_string().chars().take(MAX_MESSAGE_CHARS).collect::<String>())
+        Self::new(refusal.code(), refusal.message())
     }
 }
 

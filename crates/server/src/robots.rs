@@ -9,9 +9,9 @@ use farfield_store::MemoryName;
 use parking_lot::Mutex;
 
 /// Far more than one node can serve at once. Past it, the robot that has been silent longest is forgotten.
-const MOST_ROBOTS: usize = 1024;
+pub const MOST_ROBOTS: usize = 1024;
 /// Long enough for a change of battery.
-const FORGET_AFTER: Duration = Duration::from_secs(30 * 60);
+pub const FORGET_AFTER: Duration = Duration::from_secs(30 * 60);
 
 #[derive(Default)]
 pub struct Robots(Mutex<HashMap<(MemoryName, Arc<str>), Entry>>);

@@ -230,6 +230,10 @@ impl Tile {
         }
     }
 
+    pub fn measured_costs(&self, row: usize) -> [i8; SIDE] {
+        std::array::from_fn(|n| self.ground[row * SIDE + n].max(self.marks[row * SIDE + n]))
+    }
+
     /// Measurement wins wherever there is any.
     #[inline(always)]
     pub fn costs(&self, row: usize) -> [i8; SIDE] {

@@ -6,7 +6,7 @@ use farfield_check::{Invalid, within};
 use farfield_geometry::cost;
 use fearless_simd::{Level, dispatch};
 
-use super::tile::SIDE;
+use super::tile::{SIDE, Tile};
 use super::{CELL_M, Map, REACH_M};
 use crate::{CostGrid, GridSpec};
 
@@ -42,6 +42,15 @@ impl MapSpec {
 impl Map {
     /// Each cell has the highest cost of the map's own cells in it. `spec` must have passed its check.
     pub fn costs(&self, spec: &MapSpec) -> Option<CostGrid> {
+        self.read(spec, Tile::costs)
+    }
+
+    /// The same, but unknown wherever range has not measured.
+    pub fn measured_costs(&self, spec: &MapSpec) -> Option<CostGrid> {
+        self.read(spec, Tile::measured_costs)
+    }
+
+    fn read(&self, spec: &MapSpec, layer: impl Fn(&Tile, usize) -> [i8; SIDE]) -> Option<CostGrid> {
         let ((pose, _), mut grid, cell_m) =
             (self.latest()?, spec.grid().blank(), f64::from(spec.resolution_m));
         // The cells are laid out from the corner as 32 bits hold it, so UTM coordinates lose nothing.
@@ -64,7 +73,7 @@ impl Map {
             {
                 for ([_, column], tile) in self.tiles.range([tile_row, first]..=[tile_row, last]) {
                     let line = &mut line[(column - first) as usize * SIDE..][..SIDE];
-                    line.iter_mut().zip(tile.costs(row)).for_each(|(most, cost)| *most = cost.max(*most));
+                    line.iter_mut().zip(layer(tile, row)).for_each(|(most, cost)| *most = cost.max(*most));
                     is_known = true;
                 }
             }

@@ -6,6 +6,8 @@
 mod folder;
 mod tokens;
 
+use std::collections::BTreeSet;
+
 use axum::http::{HeaderMap, header};
 use farfield_store::{MemoryName, RobotName};
 pub use folder::{AccessError, AccessFolder};
@@ -66,6 +68,13 @@ impl Access {
 impl Caller {
     pub fn authenticated_robot(&self) -> Option<&RobotName> {
         self.token.as_ref().map(|(_, robot)| robot)
+    }
+
+    /// The token's robot, and the memories that it may read. `*` is every memory.
+    pub fn holder(&self) -> Option<(&RobotName, BTreeSet<String>)> {
+        let ((hash, robot), tokens) = (self.token.as_ref()?, self.access.tokens.as_ref()?.borrow());
+        let Grants { read, teach, admin } = &tokens.get(hash)?.grants;
+        Some((robot, [read, teach, admin].into_iter().flatten().cloned().collect()))
     }
 
     /// `None` asks for the right on every memory, present and future.

@@ -1,127 +1,154 @@
-//! Each robot's latest frame, kept only while somebody is looking.
+//! What the live view shows of each robot. Its figures are always kept, and its pictures only while
+//! somebody is looking.
 
 mod from_above;
+mod pace;
+mod robot;
 mod shot;
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use farfield_proto::{ClassifyResponse, Lesson};
-use farfield_store::MemoryName;
+use farfield_engine::Frame;
+use farfield_proto::ClassifyResponse;
+use farfield_store::{MAX_NAME_BYTES, MemoryName};
 pub use from_above::FromAbove;
 use parking_lot::Mutex;
-use serde_json::{Value, json};
+use robot::Robot;
+use serde_json::Value;
 pub use shot::{Kind, Shot};
+
+use crate::robots::{FORGET_AFTER, MOST_ROBOTS};
 
 const WATCHED_FOR: Duration = Duration::from_secs(3);
 const SHOT_EVERY: Duration = Duration::from_millis(200);
-const FORGET_AFTER: Duration = Duration::from_secs(60);
-const MAX_ROBOTS: usize = 64;
-const FRAMES_AVERAGED: usize = 20;
+/// This also bounds the memory that pictures take.
+const MOST_LISTED: usize = 64;
+/// A camera that goes on being refused is logged again after this long.
+const LOG_CAMERA_EVERY: Duration = Duration::from_secs(60);
+/// Over all robots, so that ever new names cannot fill the log.
+const LOG_EVERY: Duration = Duration::from_millis(200);
 
 #[derive(Default)]
-pub struct Live(Mutex<Watch>);
+pub struct Live(Mutex<Roster>);
 
 #[derive(Default)]
-struct Watch {
-    until: Option<Instant>,
+struct Roster {
     robots: BTreeMap<(MemoryName, String), Robot>,
-}
-
-#[derive(Default)]
-struct Robot {
-    /// When each was answered, and its latency.
-    frames: VecDeque<(Instant, f32)>,
-    dropped_frames: u64,
-    size: (u32, u32),
-    voters: usize,
-    lesson: Lesson,
-    shot: Option<Arc<Shot>>,
-    previous_shot: Option<Arc<Shot>>,
-    shots: u64,
-}
-
-impl Watch {
-    fn is_on(&mut self) -> bool {
-        if self.until.take_if(|until| *until < Instant::now()).is_some() {
-            self.robots.clear();
-        }
-        self.until.is_some()
-    }
+    watched: Option<Instant>,
+    logged: Option<Instant>,
 }
 
 impl Live {
-    pub fn wants_shot(&self, memory: &MemoryName, robot: &str) -> bool {
-        let mut watch = self.0.lock();
-        watch.is_on()
-            && (watch.robots.get(&(memory.clone(), robot.into())).and_then(|robot| robot.shot.as_ref()))
-                .is_none_or(|shot| shot.taken.elapsed() >= SHOT_EVERY)
+    pub fn wants_shot(&self, memory: &MemoryName, robot: &str, camera: &str) -> bool {
+        let roster = self.0.lock();
+        if !is_within(roster.watched, WATCHED_FOR) {
+            return false;
+        }
+        let Some(robot) = roster.robots.get(&(memory.clone(), robot.into())) else {
+            return roster.robots.len() < MOST_LISTED;
+        };
+        let shot = robot.cameras.get(camera_name(camera)).and_then(|camera| camera.shot.as_ref());
+        robot.is_watched() && !is_within(shot.map(|shot| shot.taken), SHOT_EVERY)
     }
 
-    pub fn record(&self, memory: &MemoryName, robot: &str, reply: &ClassifyResponse, shot: Option<Shot>) {
-        let mut watch = self.0.lock();
-        if !watch.is_on() {
-            return;
-        }
-        let key = (memory.clone(), robot.to_owned());
-        if watch.robots.len() >= MAX_ROBOTS && !watch.robots.contains_key(&key) {
-            return;
-        }
-        let robot = watch.robots.entry(key).or_default();
-        if robot.frames.len() == FRAMES_AVERAGED {
-            robot.frames.pop_front();
-        }
-        robot.frames.push_back((Instant::now(), reply.timings.unwrap_or_default().total_ms));
-        robot.dropped_frames += u64::from(reply.dropped_frames);
-        robot.size = reply.ground.as_ref().map_or((0, 0), |image| (image.width, image.height));
-        robot.voters = reply.models.len();
-        robot.lesson = reply.lesson.clone().unwrap_or_default();
-        if let Some(shot) = shot {
-            robot.previous_shot = robot.shot.replace(Arc::new(shot));
-            robot.shots += 1;
-        }
+    pub fn record(
+        &self,
+        memory: &MemoryName,
+        robot: &str,
+        frame: &Frame,
+        reply: &ClassifyResponse,
+        shot: Option<Shot>,
+    ) {
+        self.0.lock().robot(memory, robot).answer(
+            frame.appearance().size(),
+            frame.sensors().pose,
+            reply,
+            shot,
+        );
     }
 
-    /// Describes the robots of the readable memories, and keeps recording for a few seconds more.
-    pub fn watch(&self, may_read: impl Fn(&MemoryName) -> bool) -> Vec<Value> {
-        let mut watch = self.0.lock();
-        watch.until = Some(Instant::now() + WATCHED_FOR);
-        watch
+    /// Says whether this refusal is due a line in the log.
+    pub fn refuse(
+        &self,
+        memory: &MemoryName,
+        robot: &str,
+        camera: &str,
+        reason: &str,
+        dropped_frames: u32,
+    ) -> bool {
+        let (mut roster, now) = (self.0.lock(), Some(Instant::now()));
+        let is_quiet = !is_within(roster.logged, LOG_EVERY);
+        let camera = roster.robot(memory, robot).refuse(camera, reason, dropped_frames);
+        let is_due = is_quiet && !is_within(camera.logged, LOG_CAMERA_EVERY);
+        if is_due {
+            camera.logged = now;
+            roster.logged = now;
+        }
+        is_due
+    }
+
+    /// The cards of the readable memories' robots, and how many such robots there are. The pictures of those
+    /// that are listed are taken for a few seconds more.
+    pub fn watch(&self, may_read: impl Fn(&MemoryName) -> bool) -> (Vec<Value>, usize) {
+        let (mut roster, now) = (self.0.lock(), Instant::now());
+        roster.watched = Some(now);
+        roster.forget_the_long_silent(now);
+        let mut readable =
+            Vec::from_iter(roster.robots.iter_mut().filter(|((memory, _), _)| may_read(memory)));
+        readable.sort_by_cached_key(|(_, robot)| robot.state(now));
+        let count = readable.len();
+        let cards = readable.into_iter().take(MOST_LISTED).map(|((memory, name), robot)| {
+            robot.listed = Some(now);
+            robot.describe(memory.as_str(), name, now)
+        });
+        let cards = cards.collect();
+        roster.robots.values_mut().filter(|robot| !robot.is_watched()).for_each(Robot::drop_shots);
+        (cards, count)
+    }
+
+    pub fn shot(&self, memory: MemoryName, robot: String, camera: &str) -> Option<Arc<Shot>> {
+        self.0.lock().robots.get(&(memory, robot))?.cameras.get(camera)?.shot.clone()
+    }
+
+    pub fn track_m(&self, memory: MemoryName, robot: String) -> Vec<[f64; 2]> {
+        self.0
+            .lock()
             .robots
-            .retain(|_, robot| robot.frames.back().is_some_and(|(at, _)| at.elapsed() < FORGET_AFTER));
-        let readable = watch.robots.iter().filter(|((memory, _), _)| may_read(memory));
-        readable.filter_map(|((memory, name), robot)| robot.describe(memory, name)).collect()
-    }
-
-    /// The shot of that number, so that a page's pictures match, or else the latest.
-    pub fn shot(&self, memory: MemoryName, robot: String, number: Option<u64>) -> Option<Arc<Shot>> {
-        let watch = self.0.lock();
-        let robot = watch.robots.get(&(memory, robot))?;
-        let is_previous = number.is_some_and(|number| number < robot.shots);
-        robot.previous_shot.clone().filter(|_| is_previous).or_else(|| robot.shot.clone())
+            .get(&(memory, robot))
+            .map(|robot| robot.track_m.clone().into())
+            .unwrap_or_default()
     }
 }
 
-impl Robot {
-    fn describe(&self, memory: &MemoryName, name: &str) -> Option<Value> {
-        let (shot, first, last) = (self.shot.as_ref()?, self.frames.front()?.0, self.frames.back()?.0);
-        let count = self.frames.len() as f32;
-        Some(json!({
-            "memory": memory,
-            "name": name,
-            "width": self.size.0,
-            "height": self.size.1,
-            "frames_per_s": (count - 1.0) / (last - first).as_secs_f32().max(f32::EPSILON),
-            "latency_ms": self.frames.iter().map(|(_, ms)| ms).sum::<f32>() / count,
-            "silent_s": last.elapsed().as_secs_f32(),
-            "dropped_frames": self.dropped_frames,
-            "voters": self.voters,
-            "lesson": self.lesson.result().as_str_name(),
-            "reason": self.lesson.reason,
-            "shot": self.shots,
-            "pictures": shot.kinds(),
-            "grid_length_m": shot.grid_length_m(),
-        }))
+impl Roster {
+    /// When the roster is full, a robot that was never answered makes room first, and then the longest silent.
+    fn robot(&mut self, memory: &MemoryName, name: &str) -> &mut Robot {
+        let (key, now) = ((memory.clone(), name.to_owned()), Instant::now());
+        if !self.robots.contains_key(&key) {
+            self.forget_the_long_silent(now);
+            let least =
+                self.robots.iter().max_by_key(|(_, robot)| (!robot.was_answered(), robot.silence(now)));
+            if let Some(least) =
+                least.filter(|_| self.robots.len() >= MOST_ROBOTS).map(|(key, _)| key.clone())
+            {
+                self.robots.remove(&least);
+            }
+        }
+        self.robots.entry(key).or_default()
     }
+
+    fn forget_the_long_silent(&mut self, now: Instant) {
+        self.robots.retain(|_, robot| robot.silence(now) < FORGET_AFTER);
+    }
+}
+
+fn is_within(at: Option<Instant>, time: Duration) -> bool {
+    at.is_some_and(|at| at.elapsed() < time)
+}
+
+/// A refused frame's name may be of any length.
+pub fn camera_name(frame_name: &str) -> &str {
+    &frame_name[..frame_name.floor_char_boundary(MAX_NAME_BYTES)]
 }

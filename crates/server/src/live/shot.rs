@@ -1,6 +1,5 @@
 use std::time::Instant;
 
-use farfield_files::codec;
 use farfield_raster::{Confidence, Raster, Rgb, picture};
 use serde::{Deserialize, Serialize};
 
@@ -14,7 +13,7 @@ pub struct Shot {
     image: Option<Raster<'static, Rgb>>,
     confidence: Confidence,
     labels: Option<Raster<'static, u8>>,
-    above: Option<FromAbove>,
+    pub grid: Option<FromAbove>,
 }
 
 #[derive(Clone, Copy, PartialEq, Deserialize, Serialize)]
@@ -31,40 +30,25 @@ impl Shot {
         image: Option<&Raster<Rgb>>,
         confidence: &Confidence,
         labels: Option<&Raster<u8>>,
-        above: Option<FromAbove>,
+        grid: Option<FromAbove>,
     ) -> Self {
         let confidence =
             Confidence { ground: shrunk(&confidence.ground), obstacle: shrunk(&confidence.obstacle) };
-        Self {
-            taken: Instant::now(),
-            image: image.map(shrunk),
-            confidence,
-            labels: labels.map(shrunk),
-            above,
-        }
+        Self { taken: Instant::now(), image: image.map(shrunk), confidence, labels: labels.map(shrunk), grid }
     }
 
     pub fn kinds(&self) -> Vec<Kind> {
-        let (labels, above) =
-            (self.labels.as_ref().map(|_| Kind::Labels), self.above.as_ref().map(FromAbove::kind));
-        [Some(Kind::Overlay), labels, above].into_iter().flatten().collect()
+        let (labels, grid) =
+            (self.labels.as_ref().map(|_| Kind::Labels), self.grid.as_ref().map(|_| Kind::Grid));
+        [Some(Kind::Overlay), labels, grid].into_iter().flatten().collect()
     }
 
-    pub fn grid_length_m(&self) -> Option<f32> {
-        self.above.as_ref().map(FromAbove::length_m)
+    pub fn overlay(&self) -> Raster<'static, Rgb> {
+        self.over_image(picture::confidence(&self.confidence))
     }
 
-    /// A content type and a file.
-    pub fn draw(&self, kind: Kind) -> Option<(&'static str, Vec<u8>)> {
-        let tint = match kind {
-            Kind::Overlay => picture::confidence(&self.confidence),
-            Kind::Labels => picture::labels(self.labels.as_ref()?),
-            Kind::Grid | Kind::Map => {
-                let drawn = self.above.as_ref().filter(|above| above.kind() == kind)?.draw();
-                return Some(("image/png", codec::encode_colour_png(&drawn)));
-            }
-        };
-        Some(("image/jpeg", codec::encode_jpeg(&self.over_image(tint), 85).ok()?))
+    pub fn labels(&self) -> Option<Raster<'static, Rgb>> {
+        Some(self.over_image(picture::labels(self.labels.as_ref()?)))
     }
 
     fn over_image(&self, tint: Raster<'static, Rgb>) -> Raster<'static, Rgb> {

@@ -30,6 +30,18 @@ impl Node {
         &self,
         call: &Call,
         request: &ClassifyRequest,
+        turn: Turn,
+        arrived: Instant,
+        dropped_frames: u32,
+    ) -> Result<ClassifyResponse, Refusal> {
+        self.answer(call, request, turn, arrived, dropped_frames)
+            .inspect_err(|why| self.note_refusal(call, request, why, dropped_frames))
+    }
+
+    fn answer(
+        &self,
+        call: &Call,
+        request: &ClassifyRequest,
         mut turn: Turn,
         arrived: Instant,
         dropped_frames: u32,
@@ -80,10 +92,8 @@ impl Node {
         let grid = asked.grid.map(|spec| evidence.cost_grid(&spec));
         let warnings = grid.iter().filter_map(|grid| evidence.misses(grid)).map(String::from).collect();
         let robot_name = robot.as_ref().map_or("", RobotName::as_str);
-        let shoot = || {
-            watching::shoot(&frame, &observation, &perception.confidence, &evidence, grid.as_ref(), &state)
-        };
-        let shot = self.live.wants_shot(&name, robot_name).then(shoot);
+        let shoot = || watching::shoot(&frame, &observation, &perception.confidence, &evidence);
+        let shot = self.live.wants_shot(&name, robot_name, &echo.frame_name).then(shoot);
         drop(evidence);
         let Perception { confidence, voters, update, .. } = perception;
         let mut reply = asked.reply(
@@ -104,7 +114,7 @@ impl Node {
         self.metrics.answered(&clock.timings, lesson.result());
         reply.summary += &format!("; {}; {:.1} ms", lesson.reason, clock.timings.total_ms);
         (reply.lesson, reply.timings) = (Some(lesson), Some(clock.timings));
-        self.live.record(&name, robot_name, &reply, shot);
+        self.live.record(&name, robot_name, &frame, &reply, shot);
         Ok(reply)
     }
 

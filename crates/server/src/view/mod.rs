@@ -1,21 +1,20 @@
 //! The live view and `/metrics`, on the gRPC port and under the same tokens.
 
 mod memories;
+mod pictures;
 
 use std::sync::Arc;
 
-use axum::extract::{Query, State};
+use axum::extract::State;
 use axum::http::{HeaderName, HeaderValue, header};
-use axum::response::{IntoResponse, Response};
+use axum::response::Response;
 use axum::routing::get;
 use axum::{Extension, Json, Router, middleware};
 use serde_json::{Value, json};
 
-use crate::access::Right;
 use crate::call::Call;
 use crate::error::Refusal;
 use crate::gate;
-use crate::live::Kind;
 use crate::node::Node;
 
 /// The page may load only from this node, and no other site may frame it or embed its data.
@@ -36,16 +35,22 @@ pub fn routes(node: Arc<Node>) -> Router {
     let file = |kind: &'static str, text: &'static str| {
         get(move || async move { ([(header::CONTENT_TYPE, kind)], text) })
     };
+    let script = |text| file("text/javascript; charset=utf-8", text);
     Router::new()
         .route("/api/robots", get(robots))
         .route("/api/memories", get(memories))
-        .route("/api/picture", get(picture))
+        .route("/api/picture", get(pictures::serve))
         .route("/metrics", get(metrics))
         .route_layer(middleware::from_fn_with_state(node.clone(), gate::http))
         // The page itself holds no data, and is what asks for the token.
-        .route("/", file("text/html; charset=utf-8", include_str!("index.html")))
-        .route("/view.css", file("text/css; charset=utf-8", include_str!("view.css")))
-        .route("/view.js", file("text/javascript; charset=utf-8", include_str!("view.js")))
+        .route("/", file("text/html; charset=utf-8", include_str!("page/index.html")))
+        .route("/view.css", file("text/css; charset=utf-8", include_str!("page/view.css")))
+        .route("/view.js", script(include_str!("page/view.js")))
+        .route("/session.js", script(include_str!("page/session.js")))
+        .route("/dom.js", script(include_str!("page/dom.js")))
+        .route("/robots.js", script(include_str!("page/robots.js")))
+        .route("/from-above.js", script(include_str!("page/from-above.js")))
+        .route("/memories.js", script(include_str!("page/memories.js")))
         .route_layer(middleware::map_response(guard))
         .with_state(node)
 }
@@ -59,8 +64,15 @@ async fn guard(mut response: Response) -> Response {
 
 async fn robots(State(node): Shared, Extension(call): Extension<Call>) -> Result<Json<Value>, Refusal> {
     node.off_thread(&call, |node, call| {
-        let robots = node.live.watch(|memory| call.caller.may_read(memory));
-        Ok(Json(json!({"node": node.info(call), "fleet": node.fleet_status(), "robots": robots})))
+        let (robots, robot_count) = node.live.watch(|memory| call.caller.may_read(memory));
+        let token = call.caller.holder().map(|(name, reads)| json!({"name": name, "reads": reads}));
+        Ok(Json(json!({
+            "node": node.info(call),
+            "fleet": node.fleet_status(),
+            "token": token,
+            "robots": robots,
+            "robot_count": robot_count,
+        })))
     })
     .await
 }
@@ -70,32 +82,6 @@ async fn memories(
     Extension(call): Extension<Call>,
 ) -> Result<Json<Vec<Value>>, Refusal> {
     node.off_thread(&call, memories::describe).await.map(Json)
-}
-
-#[derive(serde::Deserialize)]
-struct PictureQuery {
-    memory: String,
-    robot: String,
-    kind: Kind,
-    /// Absent, or too old: the latest.
-    shot: Option<u64>,
-}
-
-async fn picture(
-    State(node): Shared,
-    Extension(call): Extension<Call>,
-    Query(query): Query<PictureQuery>,
-) -> Result<impl IntoResponse, Refusal> {
-    let memory = call.memory(&query.memory, Right::Read)?;
-    // All viewers share one robot's worth of the processor.
-    let turn = node.scheduler.wait("\0viewers".into()).await?;
-    node.off_thread(&call, move |node, _| {
-        let _turn = turn;
-        let drawn = node.live.shot(memory, query.robot, query.shot).and_then(|shot| shot.draw(query.kind));
-        let (kind, file) = drawn.ok_or_else(|| Refusal::invalid("robot", "has no such picture just now"))?;
-        Ok(([(header::CONTENT_TYPE, kind)], file))
-    })
-    .await
 }
 
 async fn metrics(State(node): Shared, Extension(call): Extension<Call>) -> Result<String, Refusal> {
