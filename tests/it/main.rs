@@ -14,6 +14,7 @@ mod encodings;
 mod fleet;
 mod golden;
 mod lifecycle;
+mod manual;
 mod maps;
 mod memory;
 mod names;

@@ -11,7 +11,6 @@ import farfield
 from farfield import Frame, bgr, rgb
 from farfield.v1 import service_pb2
 from harness.scene import FAR_BOARD, HEIGHT_M, NEAR_BOARD, PITCH_DEG, render
-from harness.server import REPOSITORY
 
 
 def test_a_depth_frame_gives_confidences_and_a_cost_grid(client, memory, scene):
@@ -238,14 +237,3 @@ def test_asyncio_gives_the_same_answers(server, client, memory, scene):
     options = {"memory": memory, "learning": "never"}
     for answer in asyncio.run(main()):
         assert np.array_equal(answer.ground, client.classify(scene.frame(), **options).ground)
-
-
-def test_the_manuals_first_example_runs(server, scene, tmp_path, monkeypatch, capsys):
-    example = re.search("```python\n(.*?)```", (REPOSITORY / "docs/python.md").read_text(), re.S)[1]
-    monkeypatch.setenv("FARFIELD_SERVER", server.address)
-    monkeypatch.chdir(tmp_path)
-    large = render(640, 480)
-    cv2.imwrite("image.png", large.bgr)
-    cv2.imwrite("depth.png", large.depth_mm)
-    exec(example, {})
-    assert capsys.readouterr().out.split() == ["(480,", "640)", "0"]

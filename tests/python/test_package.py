@@ -1,18 +1,21 @@
+import shutil
 import subprocess
 import sys
 import zipfile
 
 from harness.server import REPOSITORY
+from manual import snippets
 
-JOB = """
-import sys, numpy, farfield
-assert farfield.__file__.startswith(sys.argv[2])
-frame = farfield.Frame(farfield.bgr(numpy.zeros((48, 64, 3), "uint8")))
-print(farfield.Client(sys.argv[1]).classify(frame).ground.shape)
+CHECK = """
+import pathlib
+assert pathlib.Path(farfield.__file__).is_relative_to(pathlib.Path.cwd())
+assert len(route) > 60
 """
 
 
-def test_a_wheel_built_from_the_source_archive_works_outside_the_checkout(server, tmp_path):
+def test_a_wheel_built_from_the_source_archive_plans_a_route_outside_the_checkout(
+    own_server, tmp_path, monkeypatch
+):
     build = [sys.executable, "-m", "build", "--no-isolation", "--outdir", tmp_path]
     subprocess.run([*build, REPOSITORY / "proto/python"], check=True)
     (wheel,) = tmp_path.glob("*.whl")
@@ -20,5 +23,8 @@ def test_a_wheel_built_from_the_source_archive_works_outside_the_checkout(server
     assert (tmp_path / "farfield/py.typed").exists()
     assert (tmp_path / "farfield/v1/frame_pb2.pyi").exists()
     assert "Permission" in next(tmp_path.glob("*.dist-info/licenses/LICENSE-MIT")).read_text()
-    job = [sys.executable, "-c", JOB, server.address, tmp_path]
-    assert subprocess.check_output(job, cwd=tmp_path, text=True) == "(48, 64)\n"
+
+    shutil.copytree(REPOSITORY / "examples", tmp_path / "examples")
+    monkeypatch.setenv("FARFIELD_SERVER", own_server.address)
+    job = "".join([*snippets("python")["docs/getting-started.md"], CHECK])
+    subprocess.run([sys.executable, "-c", job], cwd=tmp_path, check=True)
