@@ -17,6 +17,7 @@ mod drives;
 mod driving;
 mod hindsight;
 mod mapper;
+mod mistakes;
 mod plan;
 mod reliability;
 mod replay;

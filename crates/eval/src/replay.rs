@@ -8,6 +8,7 @@ use farfield_raster::Confidence;
 use rayon::prelude::*;
 
 use crate::drives::{LabelledFrame, Truth};
+use crate::mistakes::Mistakes;
 use crate::plan::{Entry, Kind};
 use crate::tally::Tally;
 use crate::under_test::{MethodUnderTest, ObservedFrame, Run};
@@ -29,6 +30,8 @@ pub(crate) struct Scores {
     /// Pooled over the runs.
     pub by_frame: Vec<Vec<Tally>>,
     pub worst: Worst,
+    /// Of the leading entry, in its first run.
+    pub mistakes: Mistakes,
 }
 
 /// One entry in one run.
@@ -116,11 +119,20 @@ impl VisitInProgress {
             by_run.push(vec![Tally::default(); runs]);
         }
         let by_frame = vec![Vec::new(); entries.len()];
-        Self { lanes, scores: Scores { visit, by_run, by_frame, worst: Worst::new(entries) } }
+        Self {
+            lanes,
+            scores: Scores {
+                visit,
+                by_run,
+                by_frame,
+                worst: Worst::new(entries),
+                mistakes: Mistakes::default(),
+            },
+        }
     }
 
     fn score(&mut self, runs: &[Run], observed: &ObservedFrame, geometry_s: f64) {
-        let Scores { visit, by_run, by_frame, worst } = &mut self.scores;
+        let Scores { visit, by_run, by_frame, worst, mistakes } = &mut self.scores;
         let (width, height) = observed.frame.truth.size();
         let answer = |lane: &mut Lane| {
             let (ObservedFrame { index, frame, observation }, engine) = (observed, &runs[lane.run].engine);
@@ -150,6 +162,7 @@ impl VisitInProgress {
             by_frame[lane.entry][observed.index] += tally;
             shown.extend(confidence.map(|confidence| (lane.entry, tally, confidence)));
         }
+        shown.iter().take(1).for_each(|(_, _, confidence)| mistakes.add(observed, confidence));
         worst.offer(observed, shown);
     }
 }

@@ -39,6 +39,7 @@ pub struct Row {
     pub ms_per_frame_sd: Option<f64>,
     pub calibration_error: Option<f64>,
     pub calibration_error_sd: Option<f64>,
+    pub ground_not_called_ground: Option<f64>,
     /// The reliability diagram. A CSV file has no place for it.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub reliability: Vec<Bin>,
@@ -108,6 +109,11 @@ impl Results {
         [Visit::First, Visit::Second].into_iter().filter(|visit| self.plan.visits.contains(visit))
     }
 
+    /// The entry that the report leads with.
+    pub(crate) fn leader(&self) -> usize {
+        self.drives[0].visits[0].worst.shown[0]
+    }
+
     pub(crate) fn scores(&self, visit: Visit, drive: usize) -> &Scores {
         self.drives[drive].visits.iter().find(|scores| scores.visit == visit).expect("a visit of the plan")
     }
@@ -157,11 +163,12 @@ impl Results {
             ms_per_frame_sd,
             calibration_error,
             calibration_error_sd,
+            ground_not_called_ground: spread(Tally::ground_not_called_ground)[0],
             reliability: reliability.bins(),
         }
     }
 }
 
-fn mean(values: &[f64]) -> Option<f64> {
+pub(crate) fn mean(values: &[f64]) -> Option<f64> {
     (!values.is_empty()).then(|| values.iter().sum::<f64>() / values.len() as f64)
 }

@@ -64,6 +64,10 @@ impl Tally {
         percent(self.far.wrong[1], self.far.truth[1])
     }
 
+    pub fn ground_not_called_ground(&self) -> Option<f64> {
+        percent(self.far.wrong[0], self.far.truth[0])
+    }
+
     /// The share of the far field for which either confidence is not zero.
     pub fn coverage(&self) -> Option<f64> {
         percent(self.far.answered, total(self.far.truth))
@@ -82,7 +86,12 @@ fn total([ground, obstacle]: [u64; 2]) -> u64 {
     ground + obstacle
 }
 
-fn percent(part: u64, whole: u64) -> Option<f64> {
+/// For a pixel whose truth is ground or obstacle.
+pub fn is_wrong(truth: u8, ground: u8, obstacle: u8) -> bool {
+    (truth == GROUND) != (ground > obstacle)
+}
+
+pub fn percent(part: u64, whole: u64) -> Option<f64> {
     (whole > 0).then(|| 100.0 * part as f64 / whole as f64)
 }
 

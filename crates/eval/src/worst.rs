@@ -1,18 +1,24 @@
 //! The frames of a visit in which the leading method gets the most far pixels wrong, as pictures.
 
-use farfield_raster::{Appearance, Confidence, Raster, Rgb, UNKNOWN, picture};
+use std::ops::Range;
 
+use farfield_raster::{Appearance, Confidence, OBSTACLE, Raster, Rgb, UNKNOWN, picture};
+
+use crate::drives::LabelledFrame;
 use crate::plan::{Entry, Kind, PAPER_K, Pick};
-use crate::tally::Tally;
+use crate::tally::{Tally, is_wrong};
 use crate::under_test::ObservedFrame;
 
 const KEPT: usize = 3;
 const MAX_WIDTH_PX: usize = 480;
 /// Of bad frames this close together only the worst is kept, since they show one mistake.
 const MIN_GAP_FRAMES: usize = 4;
+/// The report's legends have the same two.
+pub const CALLED_GROUND: Rgb = [0xe8, 0x2a, 0xa0];
+const NOT_CALLED_GROUND: Rgb = [0x1f, 0x9f, 0xf0];
 
 pub(crate) struct Worst {
-    /// The entries whose answers are drawn. The first one chooses the frames.
+    /// The entries whose answers are drawn. The first one leads the report, and chooses the frames.
     pub shown: Vec<usize>,
     /// Worst first.
     pub frames: Vec<BadFrame>,
@@ -23,9 +29,14 @@ pub(crate) struct BadFrame {
     pub image: Raster<'static, Rgb>,
     /// The far field's truth in colour, and the near field's labels darker.
     pub truth: Raster<'static, Rgb>,
-    pub answers: Vec<(usize, Tally, Raster<'static, Rgb>)>,
+    /// The leading method's.
+    pub answer: Raster<'static, Rgb>,
+    /// Each shown entry's wrong pixels.
+    pub mistakes: Vec<(usize, Tally, Raster<'static, Rgb>)>,
+    /// The rows that were scored, as shares of the height.
+    pub band: Range<f64>,
+    pub wrong: u64,
     index: usize,
-    wrong: u64,
 }
 
 impl Worst {
@@ -55,41 +66,61 @@ impl Worst {
         if wrong == 0 || worse().count() >= KEPT || worse().any(is_close) {
             return;
         }
-        let frame = observed.frame;
-        let width = frame.truth.width().min(MAX_WIDTH_PX);
-        let height = (frame.truth.height() * width).div_ceil(frame.truth.width());
-        let image = match frame.frame.appearance() {
-            Appearance::Colour(image) => image.borrowed().resized(width, height).into_owned(),
-            Appearance::Features(_) => Raster::filled(width, height, [128; 3]),
-        };
-        let far = frame.far.borrowed().resized(width, height);
-        let near = observed
-            .observation
-            .near
-            .labels
-            .as_ref()
-            .map(|near| picture::labels(&near.borrowed().resized(width, height)));
-        let mut truth = picture::labels(&far);
-        for (n, tint) in
-            truth.pixels_mut().iter_mut().enumerate().filter(|(n, _)| far.pixels()[*n] == UNKNOWN)
-        {
-            *tint = near.as_ref().map_or(*tint, |near| near.pixels()[n].map(|channel| channel / 3));
-        }
-        let drawn = |(entry, tally, confidence)| {
-            (entry, tally, picture::overlay(&image, picture::confidence(&confidence)))
-        };
-        let (truth, answers) = (picture::overlay(&image, truth), answers.into_iter().map(drawn).collect());
-
+        let (frame, image) = (observed.frame, thumbnail(observed.frame));
+        let share = |row: usize| row as f64 / frame.truth.height() as f64;
+        let marked = |(entry, tally, answer): &(_, _, _)| (*entry, *tally, marked(&image, frame, answer));
         self.frames.retain(|kept| !is_close(kept));
         self.frames.push(BadFrame {
             name: frame.name.clone(),
+            truth: truth(&image, observed),
+            answer: picture::overlay(&image, picture::confidence(&answers[0].2)),
+            mistakes: answers.iter().map(marked).collect(),
             image,
-            truth,
-            answers,
-            index: observed.index,
+            band: share(frame.far_rows.start)..share(frame.far_rows.end),
             wrong,
+            index: observed.index,
         });
         self.frames.sort_by_key(|kept| std::cmp::Reverse(kept.wrong));
         self.frames.truncate(KEPT);
     }
+}
+
+pub fn thumbnail(frame: &LabelledFrame) -> Raster<'static, Rgb> {
+    let width = frame.truth.width().min(MAX_WIDTH_PX);
+    let height = (frame.truth.height() * width).div_ceil(frame.truth.width());
+    match frame.frame.appearance() {
+        Appearance::Colour(image) => image.borrowed().resized(width, height).into_owned(),
+        Appearance::Features(_) => Raster::filled(width, height, [128; 3]),
+    }
+}
+
+/// So that marks are the only colour.
+pub fn grey(colour: Rgb) -> Rgb {
+    [(colour.map(u16::from).iter().sum::<u16>() / 3) as u8; 3]
+}
+
+fn truth(
+    image: &Raster<Rgb>,
+    ObservedFrame { frame, observation, .. }: &ObservedFrame,
+) -> Raster<'static, Rgb> {
+    let fitted = |labels: &Raster<u8>| labels.borrowed().resized(image.width(), image.height()).into_owned();
+    let (far, near) =
+        (fitted(&frame.far), observation.near.labels.as_ref().map(|near| picture::labels(&fitted(near))));
+    let mut truth = picture::labels(&far);
+    for (n, tint) in truth.pixels_mut().iter_mut().enumerate().filter(|(n, _)| far.pixels()[*n] == UNKNOWN) {
+        *tint = near.as_ref().map_or(*tint, |near| near.pixels()[n].map(|channel| channel / 3));
+    }
+    picture::overlay(image, truth)
+}
+
+/// Wrong pixels in colour, right ones in grey, and those that were not scored darker.
+fn marked(image: &Raster<Rgb>, frame: &LabelledFrame, answer: &Confidence) -> Raster<'static, Rgb> {
+    let [far, ground, obstacle] = [&frame.far, &answer.ground, &answer.obstacle]
+        .map(|levels| levels.borrowed().resized(image.width(), image.height()));
+    Raster::from_fn(image.width(), image.height(), |x, y| match (far.at(x, y), grey(image.at(x, y))) {
+        (UNKNOWN, seen) => seen.map(|level| level / 3),
+        (label, seen) if !is_wrong(label, ground.at(x, y), obstacle.at(x, y)) => seen,
+        (OBSTACLE, seen) => picture::mix(seen, CALLED_GROUND, 200),
+        (_, seen) => picture::mix(seen, NOT_CALLED_GROUND, 200),
+    })
 }

@@ -4,15 +4,17 @@ use std::ops::Range;
 
 use farfield_engine::Engine;
 use farfield_files::Rows;
-use farfield_geometry::Sensors;
+use farfield_geometry::{Range as RangeImage, Sensors};
 use farfield_parallel::Cpu;
-use farfield_raster::{Appearance, GROUND, Raster, UNKNOWN};
+use farfield_raster::{Appearance, GROUND, OBSTACLE, Raster, UNKNOWN};
 use farfield_terrain::samples::Labelled;
 
 use super::{LabelledFrame, held_out};
 
 /// With no labels, a method is taught from this share of the trusted range and scored on the rest.
 const TAUGHT_SHARE_OF_RANGE: f32 = 0.6;
+/// Even a sparse scan has about this many points across the image.
+const POINTS_ACROSS: usize = 100;
 
 impl LabelledFrame {
     /// Rows stand in for range. A frame that has no range is handed its near rows' truth.
@@ -31,6 +33,9 @@ impl LabelledFrame {
         let ground = Labelled::new(near.map(|label| if label == GROUND { GROUND } else { UNKNOWN }));
         let top = if ground.rows().is_empty() { near.height() } else { ground.rows().start };
         self.far = only(&self.truth, 0..top);
+        if matches!(self.frame.sensors().range, Some(RangeImage::Points(_))) {
+            self.leave_out_scanned_obstacles(&near);
+        }
         self.leave_out(&near);
     }
 
@@ -60,6 +65,23 @@ impl LabelledFrame {
         let (appearance, mut sensors) = self.frame.clone().into_parts();
         change(&appearance, &mut sensors);
         self.frame = engine.check(appearance, sensors).expect("a split keeps a frame's parts in agreement");
+    }
+
+    /// A LiDAR labels only the pixels that its points fall on, but the whole of an obstacle that it reached is near.
+    fn leave_out_scanned_obstacles(&mut self, near: &Raster<u8>) {
+        let (width, height) = self.truth.size();
+        let between_points = width.div_ceil(POINTS_ACROSS);
+        for x in 0..width {
+            let (beside, mut is_near) =
+                (x.saturating_sub(between_points)..width.min(x + between_points + 1), false);
+            for y in (0..height).rev() {
+                is_near = self.truth.at(x, y) == OBSTACLE
+                    && (is_near || near.row(y)[beside.clone()].contains(&OBSTACLE));
+                if is_near {
+                    self.far.pixels_mut()[y * width + x] = UNKNOWN;
+                }
+            }
+        }
     }
 
     fn leave_out(&mut self, near: &Raster<u8>) {

@@ -1,4 +1,4 @@
-//! Line and bar charts as inline SVG, coloured by the page's style sheet.
+//! Charts as inline SVG and HTML, coloured by the page's style sheet.
 
 use maud::{Markup, html};
 
@@ -6,8 +6,8 @@ use crate::Bin;
 
 const SIZE: [f64; 2] = [440.0, 250.0];
 const LEFT: f64 = 40.0;
-const RIGHT: f64 = SIZE[0] - 12.0;
-const TOP: f64 = 10.0;
+const RIGHT: f64 = SIZE[0] - 18.0;
+const TOP: f64 = 12.0;
 const BOTTOM: f64 = SIZE[1] - 38.0;
 /// Lines with no more points than this get a dot, and a tooltip, on each.
 const MAX_DOTS: usize = 12;
@@ -56,23 +56,24 @@ pub fn reliability(title: &str, bins: &[Bin]) -> Markup {
     frame(title, &y, marks)
 }
 
-/// A group of bars for each name, with a bar for each series.
-pub fn bars(title: &str, groups: &[(&str, Vec<f64>)]) -> Markup {
-    let y = Axis::over([0.0, 100.0].into_iter(), BOTTOM, TOP);
-    let room = (RIGHT - LEFT) / groups.len() as f64;
-    let marks = html! {
-        @for (group, (name, values)) in groups.iter().enumerate() {
-            @let (left, width) = (LEFT + room * group as f64, 0.8 * room / values.len() as f64);
-            @for (n, &value) in values.iter().enumerate() {
-                rect class={ "series-" (n) } x=(left + 0.1 * room + width * n as f64) width=(0.9 * width) y=(y.at(value)) height=(BOTTOM - y.at(value)) {
-                    title { (format!("{name}: {value:.1}%")) }
+/// A group of bars for each name, with a bar for each series. They lie level, so a name of any length has room.
+pub fn bars(title: &str, groups: &[(String, Vec<Option<f64>>)]) -> Markup {
+    let most = groups.iter().flat_map(|(_, values)| values).flatten().copied().fold(10.0, f64::max);
+    html! {
+        figure.chart.bars {
+            figcaption { (title) }
+            @for (name, values) in groups {
+                span.name { (name) }
+                div {
+                    @for (n, &value) in values.iter().enumerate() {
+                        div class={ "bar series-" (n) } style=(format!("--share:{:.3}", value.unwrap_or(0.0) / most)) {
+                            (value.map_or("too few to tell".into(), |value| format!("{value:.1}%")))
+                        }
+                    }
                 }
             }
-            // Alternate names drop a line, to give each twice the room.
-            text x=(left + room / 2.0) y=(BOTTOM + 16.0 + 14.0 * (group % 2) as f64) text-anchor="middle" { (name) }
         }
-    };
-    frame(title, &y, marks)
+    }
 }
 
 fn frame(title: &str, y: &Axis, marks: Markup) -> Markup {

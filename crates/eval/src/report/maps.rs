@@ -3,10 +3,11 @@
 use farfield_raster::Rgb;
 use maud::{Markup, html};
 
+use super::summary::tile;
 use super::{chart, picture};
 use crate::driving::{self, Driven};
 use crate::hindsight::SLACK_M;
-use crate::{Driving, DrivingRow, Eye, HindsightRow};
+use crate::{Driving, DrivingRow, Eye, HindsightRow, Measured};
 
 /// The style sheet's series, in the order of [`Eye::ALL`].
 const COLOURS: [Rgb; 3] = [[0x1f, 0x7f, 0xd0], [0xe0, 0x8a, 0x00], [0x8d, 0x94, 0x9e]];
@@ -14,7 +15,6 @@ const CHART_PX_PER_M: f32 = 6.0;
 
 pub fn driving(Driving { courses }: &Driving) -> Markup {
     html! {
-        h2 #driving { "Driving" }
         p {
             "A simulated vehicle plans on each map in turn, from the ring to the target 100 m away, past hedges and bales. "
             "A step is a metre's drive or a turn on the spot. Range alone has Farfield's camera and map, but predicts nothing. "
@@ -34,22 +34,34 @@ fn tracks(Driven { name, course, outcomes }: &Driven) -> Markup {
         let ending = if outcome.arrived { "" } else { " without arriving" };
         format!("{}: {} steps{ending}, {} collisions.", eye.name(), outcome.steps, outcome.collisions)
     });
-    html! { div.pictures { (picture(&chart.image, &format!("{name}. {}", Vec::from_iter(counts).join(" ")))) } }
+    html! { div.pictures { (picture(&chart.image, &format!("{name}. {}", Vec::from_iter(counts).join(" ")), None)) } }
 }
 
 pub fn hindsight(rows: &[HindsightRow]) -> Markup {
     html! {
-        h2 #hindsight { "Hindsight" }
         p {
-            "What the map said of cells in the camera's view that range had not yet measured, against what range measured there later. "
+            "Hindsight compares what the map said of cells that range had not yet measured with what range measured there later. "
             "A cell is marked if its cost is 50 or more. An obstacle also counts as marked if such a cell was within " (SLACK_M) " m. "
             "Ground that was hidden at the time is rightly unknown."
         }
         @for rows in rows.chunk_by(|a, b| a.drive == b.drive) {
             h4 { (rows[0].drive) }
+            @let [obstacles, ground] = [Measured::Obstacle, Measured::OpenGround].map(|kind| Vec::from_iter(rows.iter().filter(|row| row.measured == kind)));
+            div.tiles {
+                @for row in &obstacles { (tile(row.called_free, &format!("of obstacles were called free from {} away.", band(row)))) }
+            }
+            div.mistakes {
+                (chart::legend(&["Obstacles called free", "Open ground marked as an obstacle"]))
+                @let bands = obstacles.iter().zip(ground).map(|(obstacles, ground)| (band(ground), vec![obstacles.called_free, ground.marked]));
+                div.charts { (chart::bars("By distance", &Vec::from_iter(bands))) }
+            }
             (table(HindsightRow::HEADINGS, rows.iter().map(HindsightRow::cells)))
         }
     }
+}
+
+fn band(row: &HindsightRow) -> String {
+    format!("{:.0} to {:.0} m", row.from_m, row.to_m)
 }
 
 fn table<const N: usize>(headings: [&str; N], rows: impl Iterator<Item = [String; N]>) -> Markup {

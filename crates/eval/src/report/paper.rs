@@ -8,9 +8,6 @@ use crate::results::figure;
 use crate::tally::Tally;
 use crate::{Results, Row, Visit};
 
-/// A longer drive is drawn in groups of frames, which one could not tell apart anyway.
-const MAX_POINTS: usize = 110;
-
 /// `None` if the paper's experiment was not run.
 pub fn section(results: &Results, visit: Visit) -> Option<Markup> {
     let entry = |kind: Kind| results.entries.iter().position(|entry| entry.kind == kind);
@@ -20,7 +17,8 @@ pub fn section(results: &Results, visit: Visit) -> Option<Markup> {
         entry(Kind::svm_per_drive())?,
     ];
     let names = compared.map(|entry| results.entries[entry].name.as_str());
-    let scopes = super::scopes(results);
+    let drives = results.drives.iter().enumerate().map(|(n, drive)| (drive.name.as_str(), Some(n)));
+    let scopes = Vec::from_iter(drives.chain((results.drives.len() > 1).then_some(("Mean", None))));
     let by_k = |drive: Option<usize>, metric: fn(Row) -> Option<f64>| {
         [Pick::Best, Pick::Random].map(|pick| {
             let point = |&k: &usize| {
@@ -30,15 +28,14 @@ pub fn section(results: &Results, visit: Visit) -> Option<Markup> {
         })
     };
     let overall = |metric: fn(Row) -> Option<f64>| {
-        let values = |drive| {
-            compared.iter().map(|&entry| metric(results.row(visit, drive, entry)).unwrap_or(0.0)).collect()
-        };
-        scopes.iter().map(|&(name, drive)| (name, values(drive))).collect::<Vec<_>>()
+        let values = |drive| compared.iter().map(|&entry| metric(results.row(visit, drive, entry))).collect();
+        scopes.iter().map(|&(name, drive)| (name.to_owned(), values(drive))).collect::<Vec<_>>()
     };
     Some(html! {
-        h3 { "Table II: accuracy over the whole image, in percent" }
+        h3 { "The paper's Table II: accuracy over the whole image, in percent" }
+        p { "This table and the next charts repeat the paper's own, on these drives. Bold type marks each drive's highest accuracy." }
         div.wide { table {
-            tr { th { "Method" } @for (name, _) in &scopes { th { (name) } } }
+            tr { th { "Method" } @for (name, _) in &scopes { th.name { (name) } } }
             @for (entry, name) in compared.into_iter().zip(names) {
                 tr {
                     td { (name) }
@@ -52,6 +49,7 @@ pub fn section(results: &Results, visit: Visit) -> Option<Markup> {
         } }
 
         h3 { "Figure 2: choosing models by score, against choosing at random" }
+        p { "K is the number of stored models that vote on each frame." }
         (legend(&["Best-K", "Random-K"]))
         div.charts {
             @for &(name, drive) in &scopes { (lines(&format!("Accuracy: {name}"), "K", &by_k(drive, |row| row.accuracy))) }
@@ -59,14 +57,7 @@ pub fn section(results: &Results, visit: Visit) -> Option<Markup> {
         }
 
         h3 { "Figures 3 to 5: accuracy frame by frame" }
-        (legend(&names))
-        div.charts {
-            @for (drive, replayed) in results.drives.iter().enumerate() {
-                @let group = replayed.frames.div_ceil(MAX_POINTS);
-                @let x_name = if group > 1 { format!("frame, in groups of {group}") } else { "frame".into() };
-                (lines(&replayed.name, &x_name, &compared.map(|entry| by_frame(&results.scores(visit, drive).by_frame[entry], group))))
-            }
-        }
+        (super::by_frame(results, visit, &compared, Tally::accuracy))
 
         h3 { "Figure 6: overall" }
         (legend(&names))
@@ -75,13 +66,4 @@ pub fn section(results: &Results, visit: Visit) -> Option<Markup> {
             (bars("Far-field error (lower is better)", &overall(|row| row.far_error)))
         }
     })
-}
-
-fn by_frame(frames: &[Tally], group: usize) -> Vec<(f64, f64)> {
-    let point = |(n, frames): (usize, &[Tally])| {
-        let mut pooled = Tally::default();
-        frames.iter().for_each(|&frame| pooled += frame);
-        Some(((n * group) as f64, pooled.accuracy()?))
-    };
-    frames.chunks(group).enumerate().filter_map(point).collect()
 }
