@@ -11,7 +11,7 @@ import farfield
 from harness.bags import Ros
 from harness.scene import CAMERA_FROM_CLOUD, HEIGHT_M, PITCH_DEG, render
 from harness.server import BINARY, REPOSITORY
-from test_replay import depth_camera
+from test_replay_maps import journey
 
 PAGES = sorted(
     str(path.relative_to(REPOSITORY))
@@ -67,8 +67,9 @@ def write_files(folder):
     cv2.imwrite(str(folder / "image.png"), large.bgr)
     cv2.imwrite(str(folder / "depth.png"), large.depth_mm)
     (folder / "farfield.toml").write_bytes(subprocess.check_output([BINARY, "config"]))
-    Ros(1).write(folder / "drive.bag", depth_camera(Ros(1), scene).items())
-    shutil.copytree(REPOSITORY / "examples", folder / "examples")
+    Ros(1).write(folder / "drive.bag", journey(Ros(1)))
+    for name in ("examples", "deploy"):
+        shutil.copytree(REPOSITORY / name, folder / name)
 
 
 def teach(server):

@@ -22,7 +22,7 @@ from manual import FENCE, PAGES, snippets, text_of
 # These install or build, need root, Docker, ROS or data, or take minutes.
 # The Rust tests run grpcurl's.
 ONLY_READ = re.compile(
-    r"(cargo|pip|sudo|docker|cd|source|colcon|ros2|nats-server|grpcurl|python|tools/\S+)( |$)"
+    r"(cargo|pip|sudo|docker|cd|source|colcon|ros2|nats-server|grpcurl|python3?|tools/\S+)( |$)"
 )
 # What makes a long command short, if the manual leaves it unsaid.
 SHORTENED = {
