@@ -7,6 +7,10 @@ use farfield_encoder::{MobileNet, input};
 use farfield_parallel::Cpu;
 use farfield_raster::{Encoder, Raster};
 
+// As in the binary.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 fn fastest_ms<I, O>(prepare: impl Fn() -> I, work: impl Fn(I) -> O) -> f64 {
     let once = |_| {
         let (prepared, start) = (prepare(), Instant::now());

@@ -1,13 +1,14 @@
-//! The layers that are matrix products, which RTen computes.
+//! The layers' parameters, and the long matrix products, which RTen computes.
+
+use std::slice::ChunksExact;
 
 use fearless_simd::prelude::*;
-use fearless_simd::{Level, dispatch, f32x8};
+use fearless_simd::{Level, dispatch, f32x16};
 use rten_gemm::{GemmExecutor, GemmInputA, GemmInputB, GemmOptions, PackedBMatrix};
 use rten_tensor::NdTensorView;
 use safetensors::SafeTensors;
 
-/// Every layer's channels, but the image's, come in whole vectors of this many.
-pub const LANES: usize = 8;
+use crate::vector::{LANES, Vector, has_long_tiles};
 
 thread_local!(static GEMM: GemmExecutor = GemmExecutor::new());
 
@@ -19,10 +20,18 @@ pub enum Activation {
 
 impl Activation {
     #[inline(always)]
-    pub fn of<S: Simd>(self, x: f32x8<S>) -> f32x8<S> {
+    pub fn apply<S: Simd>(self, sums: &mut [f32x16<S>]) {
         match self {
-            Self::Relu => x.max(0.0),
-            Self::HardSwish => x * x.mul_add(1.0 / 6.0, 0.5).max(0.0).min(1.0),
+            Self::Relu => {
+                for x in sums {
+                    *x = x.max(0.0);
+                }
+            }
+            Self::HardSwish => {
+                for x in sums {
+                    *x *= x.mul_add(1.0 / 6.0, 0.5).max(0.0).min(1.0);
+                }
+            }
         }
     }
 }
@@ -68,60 +77,54 @@ impl Filters {
         self.biases.len()
     }
 
-    /// The weights times one vector, plus the biases.
-    pub fn of_vector(&self, vector: &[f32]) -> Vec<f32> {
-        let mut sums = self.biases.clone();
-        multiply(vector, GemmInputB::Unpacked(self.matrix()), 1.0, &mut sums);
-        sums
-    }
-
-    /// Adds the weights times each pixel, without the biases.
-    pub fn add_products(&self, pixels: &[f32], sums: &mut [f32]) {
-        multiply(pixels, GemmInputB::Unpacked(self.matrix()), 1.0, sums);
-    }
-
-    fn matrix(&self) -> NdTensorView<'_, f32, 2> {
-        NdTensorView::from_data([self.weights.len() / self.outputs(), self.outputs()], &self.weights[..])
+    /// The weights and the biases of each vector of outputs in turn.
+    pub fn vectors(&self) -> (Vec<Vector>, Vec<Vector>) {
+        let by_vector = |values: &[f32]| {
+            let rows = values.chunks_exact(self.outputs());
+            let column = |first: usize| rows.clone().map(move |row| Vector::padded(&row[first..]));
+            (0..self.outputs()).step_by(LANES).flat_map(column).collect()
+        };
+        (by_vector(&self.weights), by_vector(&self.biases))
     }
 }
 
-/// A layer that meets an image a row at a time, so its weights are laid out for RTen once.
+/// Filters that are applied to whole pixels, laid out for RTen.
 pub struct Dense {
     weights: PackedBMatrix<f32>,
-    biases: Vec<f32>,
-    activation: Activation,
+    pub biases: Vec<f32>,
 }
 
 impl Dense {
-    pub fn new(filters: Filters, activation: Activation) -> Self {
-        Self {
-            weights: GEMM.with(|gemm| gemm.prepack_b(filters.matrix())),
-            biases: filters.biases,
-            activation,
+    pub fn new(filters: Filters) -> Self {
+        // RTen computes two registers of outputs at a time, and is slow to store fewer.
+        let tile = dispatch!(Level::new(), simd => if has_long_tiles(simd) { 2 * LANES } else { LANES });
+        let (outputs, padded) = (filters.outputs(), filters.outputs().next_multiple_of(tile));
+        let inputs = filters.weights.len() / outputs;
+        let mut weights = vec![0.0; inputs * padded];
+        for (padded, row) in weights.chunks_exact_mut(padded).zip(filters.weights.chunks_exact(outputs)) {
+            padded[..outputs].copy_from_slice(row);
         }
+        let weights =
+            GEMM.with(|gemm| gemm.prepack_b(NdTensorView::from_data([inputs, padded], &weights[..])));
+        Self { weights, biases: filters.biases }
     }
 
-    pub fn apply(&self, pixels: &[f32], outputs: &mut [f32], level: Level) {
-        multiply(pixels, GemmInputB::Packed(&self.weights), 0.0, outputs);
-        dispatch!(level, simd => activate(simd, outputs, &self.biases, self.activation));
+    /// Each pixel's outputs before their biases, and perhaps some zeros after them.
+    pub fn products<'a>(&self, pixels: &[f32], scratch: &'a mut Vec<f32>) -> ChunksExact<'a, f32> {
+        let weights = GemmInputB::Packed(&self.weights);
+        let (count, inputs, outputs) = (pixels.len() / weights.rows(), weights.rows(), weights.cols());
+        scratch.resize(count * outputs, 0.0);
+        let pixels = GemmInputA::Unpacked(NdTensorView::from_data([count, inputs], pixels));
+        GEMM.with(|gemm| gemm.gemm(scratch, pixels, weights, GemmOptions::default()))
+            .expect("the layers' sizes agree");
+        scratch.chunks_exact(outputs)
     }
-}
 
-#[inline(always)]
-fn activate<S: Simd>(simd: S, outputs: &mut [f32], biases: &[f32], activation: Activation) {
-    for pixel in outputs.chunks_exact_mut(biases.len()) {
-        for (values, biases) in pixel.chunks_exact_mut(LANES).zip(biases.chunks_exact(LANES)) {
-            activation
-                .of(f32x8::from_slice(simd, values) + f32x8::from_slice(simd, biases))
-                .store_slice(values);
-        }
+    pub fn of_one(&self, pixel: &[f32]) -> Vec<f32> {
+        self.products(pixel, &mut Vec::new())
+            .flatten()
+            .zip(&self.biases)
+            .map(|(sum, bias)| sum + bias)
+            .collect()
     }
-}
-
-/// `outputs` becomes `pixels` times `weights`, plus `kept` times itself.
-fn multiply(pixels: &[f32], weights: GemmInputB<f32>, kept: f32, outputs: &mut [f32]) {
-    let pixels = NdTensorView::from_data([pixels.len() / weights.rows(), weights.rows()], pixels);
-    let options = GemmOptions { beta: kept, ..GemmOptions::default() };
-    GEMM.with(|gemm| gemm.gemm(outputs, GemmInputA::Unpacked(pixels), weights, options))
-        .expect("the layers' sizes agree");
 }

@@ -12,11 +12,13 @@
 
 mod activations;
 mod depthwise;
+mod expansion;
 mod hub;
 mod input;
 mod layers;
 mod network;
 mod stack;
+mod vector;
 mod weights;
 mod workers;
 
