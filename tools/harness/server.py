@@ -1,6 +1,7 @@
 """The real binary, or the peer, serving on a free loopback port."""
 
 import os
+import re
 import signal
 import socket
 import subprocess
@@ -12,6 +13,7 @@ import farfield
 
 REPOSITORY = Path(__file__).resolve().parents[2]
 BINARY = Path(os.environ.get("FARFIELD_BIN", REPOSITORY / "target/release/farfield")).resolve()
+_FOR_WEIGHTS = re.compile(r"HOME|XDG_CACHE_HOME|HF_.*|SSL_CERT_.*|.*_PROXY", re.IGNORECASE)
 
 
 def free_port() -> int:
@@ -31,13 +33,17 @@ class Server:
         if not binary.is_file():
             raise FileNotFoundError(f"{binary}: run `cargo build --release`, or set FARFIELD_BIN")
         self.data_dir = data_dir
+        self.binary = binary
         self.port = free_port()
         self.address = f"127.0.0.1:{self.port}"
         self.certificate = data_dir / "access/cert.pem"
         self._command = [str(binary), "serve", "--listen", self.address, *flags]
         self._environment = {"FARFIELD__DATA_DIR": str(data_dir), "FARFIELD__LOG": "warn"}
-        # So that a lesson's result does not depend on how busy the machine is.
-        self._environment["FARFIELD__LIMITS__STORE_WAIT_MS"] = "60000"
+        if binary == BINARY:  # An earlier release may not know this setting.
+            # So that a lesson's result does not depend on how busy the machine is.
+            self._environment["FARFIELD__LIMITS__STORE_WAIT_MS"] = "60000"
+        # Where the encoder's weights are kept, and how to fetch them.
+        self._environment |= {k: v for k, v in os.environ.items() if _FOR_WEIGHTS.fullmatch(k)}
         self._environment.update(environment)
 
     def secure(self, robot: str, *rights: str) -> str:

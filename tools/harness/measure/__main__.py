@@ -14,6 +14,10 @@ from harness.measure.speed import realtime, speed
 from harness.measure.stereo import stereo
 
 
+def absolute(path: str) -> Path:
+    return Path(path).resolve()
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(prog="tools/measure", description=__doc__)
     commands = parser.add_subparsers(required=True, metavar="TABLE")
@@ -29,11 +33,11 @@ def main() -> None:
     for table in hazards, speed:
         on_data[table].add_argument("--seed", type=int, default=1)
     on_data[sharing].add_argument("--method", choices=["default", "paper"], default="default")
-    add(interfaces).add_argument("sizes", nargs="*", default=SIZES, metavar="WIDTHxHEIGHT")
+    command = add(interfaces)
+    command.add_argument("sizes", nargs="*", default=SIZES, metavar="WIDTHxHEIGHT")
+    command.add_argument("--release", type=absolute, metavar="BINARY")
     add(encoder)
-    add(round_trip).add_argument(
-        "release", type=lambda path: Path(path).resolve(), metavar="BINARY"
-    )
+    add(round_trip).add_argument("release", type=absolute, metavar="BINARY")
 
     arguments = vars(parser.parse_args())
     try:

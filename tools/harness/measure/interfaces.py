@@ -3,6 +3,7 @@
 Figures are milliseconds of wall time a frame, with learning off and a few models in memory.
 `server` is the server's own total, and `raw` a gRPC round trip of a request already in bytes. Those
 and `python` are the best of many. `cli` and `replay` read and write files, and exclude start-up.
+The CLI is built on the Rust client. The Python client and replay are always this checkout's.
 """
 
 import contextlib
@@ -13,6 +14,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 
 import cv2
@@ -25,10 +27,11 @@ from farfield.bags.command import run as run_replay
 from farfield.options import ClassifyOptions, classify_request, with_frame
 from harness.bags import Message, Ros
 from harness.scene import BASELINE_M, Scene, render
-from harness.server import BINARY, Server
+from harness.server import Server
 
-SIZES = ["160x120", "333x251", "640x480", "1242x375", "1920x1080"]
+SIZES = ["160x120", "333x251", "640x480", "1242x375", "1920x1080", "3840x2160"]
 FILES = 12
+ROBOT = "rover"
 
 
 @dataclass
@@ -39,6 +42,7 @@ class Case:
     cli: str = ""
     """Arguments, with paths relative to what `write_files` makes."""
     topics: dict[str, Message] = field(default_factory=dict)
+    is_released: bool = True
 
 
 def encoded(extension: str, pixels: np.ndarray) -> bytes:
@@ -79,6 +83,24 @@ def cases(scene: Scene) -> Iterator[Case]:
         {**left, "/depth": ros.image(scene.depth_mm, "16UC1")},
     )
     yield Case("stereo", stereo, {}, "png --camera camera.toml --right right", {**left, **right})
+    new = partial(Case, is_released=False)
+    yield new(
+        "preview",
+        depth,
+        {"cost_grid": True, "overlay": True, "overlay_max_side_px": 640},
+        f"{ranged} --cost-grid --overlay --overlay-max-side 640",
+    )
+    yield new(
+        "map alone",
+        replace(scene.posed(((0, 0, 0), (0, 0, 0, 1))), depth=scene.depth_mm, scale=0.001),
+        {"map": True, "confidences": False},
+        "png --camera camera.toml --depth depth --scale 0.001 --no-confidences --cost-grid",
+    )
+    yield new(
+        "embedding",
+        replace(labelled, embedding=farfield.Features("patches", features_of(scene))),
+        cli="png --labels labels --embedding features --space patches",
+    )
 
 
 def write_files(folder: Path, scene: Scene) -> None:
@@ -114,10 +136,10 @@ def best_ms(*jobs: Callable[[], object], for_s: float = 0.5) -> list[float]:
 
 def time_grpc(server: Server, memory: str, case: Case) -> list[float]:
     options: ClassifyOptions = {**case.options, "memory": memory, "learning": "never"}
-    request, totals = with_frame(classify_request(options, ""), case.frame), []
+    request, totals = with_frame(classify_request(options, ROBOT), case.frame), []
     unlimited = [("grpc.max_receive_message_length", -1)]
     with (
-        farfield.Client(server.address) as client,
+        server.client(ROBOT) as client,
         grpc.insecure_channel(server.address, unlimited) as channel,
     ):
         raw: grpc.UnaryUnaryMultiCallable[bytes, bytes]
@@ -132,11 +154,11 @@ def time_grpc(server: Server, memory: str, case: Case) -> list[float]:
     return [min(totals), *round_trips]
 
 
-def time_cli(folder: Path, common: list[str], case: Case) -> float:
+def time_cli(binary: Path, folder: Path, common: list[str], case: Case) -> float:
     images, *flags = case.cli.split()
 
     def classify(path: Path) -> None:
-        command = [str(BINARY), "classify", str(path), *flags, *common]
+        command = [str(binary), "classify", str(path), *flags, *common]
         subprocess.run(command, cwd=folder, check=True, capture_output=True)
 
     first = min((folder / images).iterdir())
@@ -156,30 +178,47 @@ def time_replay(folder: Path, common: list[str], case: Case) -> float:
         for count in (1, FILES)
     )
     one, many = best_ms(lambda: replay(short), lambda: replay(long), for_s=0)
+    shutil.rmtree(short)
+    shutil.rmtree(long)
     return (many - one) / (FILES - 1)
 
 
-def measure(server: Server, folder: Path, size: str) -> None:
+def measure(servers: dict[str, Server], folder: Path, size: str) -> None:
     width, height = map(int, size.split("x"))
-    with farfield.Client(server.address) as client:
-        for seed in range(3):
-            for case in cases(render(width, height, seed)):
+
+    def runs(scene: Scene) -> Iterator[tuple[Case, str, Server]]:
+        for case in cases(scene):
+            yield case, "", servers[""]
+            if case.is_released and "release" in servers:
+                yield case, "release", servers["release"]
+            if case.name in ("default", "map alone"):
+                yield case, "encoder", servers["encoder"]
+
+    for seed in (2, 1, 0):
+        scene = render(width, height, seed)
+        for case, _, server in runs(scene):
+            with server.client(ROBOT) as client:
                 method = case.options.get("method", "default")
                 client.classify(case.frame, memory=size, method=method, learning="always")
-    scene = render(width, height, 0)
     write_files(folder, scene)
-    common = ["--server", server.address, "--memory", size, "--learning", "never"]
-    for case in cases(scene):
-        figures = [*time_grpc(server, size, case), time_cli(folder, common, case)]
+    for case, kind, server in runs(scene):
+        common = ["--server", server.address, "--memory", size, "--learning", "never"]
+        figures = [*time_grpc(server, size, case), time_cli(server.binary, folder, common, case)]
         if case.topics:
             figures.append(time_replay(folder, common, case))
-        print(f"{size:10}{case.name:10}", *(f"{figure:8.2f}" for figure in figures), flush=True)
+        print(f"{size:10}{case.name:10}{kind:8}", *(f"{ms:8.2f}" for ms in figures), flush=True)
 
 
-def interfaces(sizes: list[str]) -> None:
+def interfaces(sizes: list[str], release: Path | None) -> None:
     """Wall time a frame through raw gRPC, the Python client, the CLI and bag replay."""
-    print(f"{'ms':20}", *(f"{name:>8}" for name in ("server", "raw", "python", "cli", "replay")))
-    with tempfile.TemporaryDirectory() as data, Server(Path(data)) as server:
+    print(f"{'ms':28}", *(f"{name:>8}" for name in ("server", "raw", "python", "cli", "replay")))
+    with contextlib.ExitStack() as stack:
+        data = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        servers = {"": Server(data / "a"), "encoder": Server(data / "b", "--encoder", "mobilenet")}
+        if release:
+            servers["release"] = Server(data / "c", binary=release)
+        for server in servers.values():
+            stack.enter_context(server)
         for size in sizes:
             with tempfile.TemporaryDirectory() as folder:
-                measure(server, Path(folder), size)
+                measure(servers, Path(folder), size)

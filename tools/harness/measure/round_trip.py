@@ -12,11 +12,11 @@ from pathlib import Path
 import farfield
 from farfield.options import ClassifyOptions
 from harness.measure.compare import ROUNDS, print_row
-from harness.scene import render
+from harness.scene import Scene, render
 from harness.server import BINARY, Server
 
 WIDTH, HEIGHT = 1920, 1080
-FRAMES = 40
+FRAMES = 30
 
 
 @dataclass(frozen=True)
@@ -28,14 +28,14 @@ class Route:
 
 def through_rust_ms(route: Route) -> float:
     """With that binary's own client."""
-    flags = f"--json --robots 1 --rate 0 --seconds 1 --size {WIDTH}x{HEIGHT} --sensor depth".split()
+    flags = f"--json --robots 1 --rate 0 --seconds 2 --size {WIDTH}x{HEIGHT} --sensor depth".split()
     flags += ["--map", "--no-confidences"] if route.is_map_alone else []
     report = subprocess.check_output([route.binary, "bench", "--server", route.address, *flags])
     return float(json.loads(report)["p50_ms"])
 
 
-def through_python_ms(route: Route) -> float:
-    scene, times = render(WIDTH, HEIGHT), []
+def through_python_ms(route: Route, scene: Scene) -> float:
+    times = []
     frame = replace(
         scene.posed(None), image=farfield.rgb(scene.bgr), depth=scene.depth_mm, scale=0.001
     )
@@ -57,6 +57,7 @@ def through_python_ms(route: Route) -> float:
 
 def round_trip(release: Path) -> None:
     """1080p colour and depth to a map, beside an earlier release's time to a grid."""
+    scene = render(WIDTH, HEIGHT)
     with contextlib.ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         old = stack.enter_context(Server(folder / "old", binary=release))
@@ -67,13 +68,12 @@ def round_trip(release: Path) -> None:
             "The map alone": Route(BINARY, new.address, True),
             "The map alone, on the socket": Route(BINARY, f"unix:{folder}/socket", True),
         }
+        # The Rust client's load generator takes seconds to render its frames, so it runs only once.
+        rust = [through_rust_ms(route) for route in routes.values()]
         rounds = [
-            [(through_rust_ms(route), through_python_ms(route)) for route in routes.values()]
-            for _ in range(ROUNDS)
+            [through_python_ms(route, scene) for route in routes.values()] for _ in range(ROUNDS)
         ]
-    best = [
-        [min(times) for times in zip(*route, strict=True)] for route in zip(*rounds, strict=True)
-    ]
-    print_row("Median ms, in the best round", "Rust", "ratio", "Python", "ratio")
-    for name, (rust, python) in zip(routes, best, strict=True):
-        print_row(name, rust, rust / best[0][0], python, python / best[0][1])
+    python = [statistics.median(times) for times in zip(*rounds, strict=True)]
+    print_row("Median ms", "Rust", "ratio", "Python", "ratio")
+    for name, rust_ms, python_ms in zip(routes, rust, python, strict=True):
+        print_row(name, rust_ms, rust_ms / rust[0], python_ms, python_ms / python[0])
