@@ -237,3 +237,16 @@ def test_asyncio_gives_the_same_answers(server, client, memory, scene):
     options = {"memory": memory, "learning": "never"}
     for answer in asyncio.run(main()):
         assert np.array_equal(answer.ground, client.classify(scene.frame(), **options).ground)
+
+
+@pytest.mark.parametrize(
+    ("max_side_px", "factor"), [(0, 1), (2**32 - 1, 1), (315, 1), (105, 3), (64, 5), (1, 315)]
+)
+def test_a_small_overlay_samples_the_whole_one(client, memory, max_side_px, factor):
+    def overlay(**options):
+        frame = render(315, 225).frame()
+        answer = client.classify(frame, memory=memory, learning="never", overlay=True, **options)
+        return cv2.imdecode(np.frombuffer(answer.overlay_png, np.uint8), cv2.IMREAD_COLOR)
+
+    sampled = overlay()[min(factor, 225) // 2 :: factor, factor // 2 :: factor]
+    assert np.array_equal(overlay(overlay_max_side_px=max_side_px), sampled)

@@ -35,6 +35,9 @@ pub struct Args {
     /// Also write NAME.overlay.png, the result over the image
     #[arg(long)]
     overlay: bool,
+    /// Shrink the overlay until no side is longer than this
+    #[arg(long, value_name = "PIXELS", requires = "overlay")]
+    overlay_max_side: Option<u32>,
     /// Also write NAME.near.png, the near-field labels that were used
     #[arg(long)]
     near_labels: bool,
@@ -78,6 +81,7 @@ pub async fn run(args: Args, out: Output) -> anyhow::Result<()> {
         k: args.k.unwrap_or_default(),
         model_ids: args.models,
         return_overlay: args.overlay,
+        overlay_max_side_px: args.overlay_max_side.unwrap_or_default(),
         omit_confidences: args.no_confidences,
         return_near_labels: args.near_labels,
         cost_grid: args.cost_grid.then_some(proto::CostGridSpec {

@@ -130,6 +130,12 @@ impl<'a, T: Copy + Zeroable + Send + Sync> Raster<'a, T> {
         self.resized_on(Cpu::best(), (width, height))
     }
 
+    /// Smaller by the least whole factor that leaves no side longer than `max_side`.
+    pub fn shrunk(&self, max_side: usize) -> Raster<'_, T> {
+        let factor = self.width.max(self.height).div_ceil(max_side);
+        self.borrowed().resized(self.width.div_ceil(factor), self.height.div_ceil(factor))
+    }
+
     pub fn resized_on(self, cpu: Cpu, (width, height): (usize, usize)) -> Self {
         if self.size() == (width, height) {
             return self;

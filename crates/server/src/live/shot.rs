@@ -63,6 +63,5 @@ impl Shot {
 }
 
 fn shrunk<T: bytemuck::Pod + Send + Sync>(raster: &Raster<T>) -> Raster<'static, T> {
-    let step = raster.width().max(raster.height()).div_ceil(SHOT_SIDE_PX);
-    raster.borrowed().resized(raster.width().div_ceil(step), raster.height().div_ceil(step)).into_owned()
+    raster.shrunk(SHOT_SIDE_PX).into_owned()
 }

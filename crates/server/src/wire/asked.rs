@@ -18,7 +18,8 @@ pub struct Asked {
     output: Output,
     confidences: bool,
     near_labels: bool,
-    overlay: bool,
+    /// Its longest side, at most.
+    overlay: Option<usize>,
 }
 
 impl Asked {
@@ -48,7 +49,10 @@ impl Asked {
             grid: request.cost_grid.map(grid_spec).transpose()?,
             map: request.map.map(map_spec).transpose()?,
             near_labels: request.return_near_labels,
-            overlay: request.return_overlay,
+            overlay: request.return_overlay.then_some(match request.overlay_max_side_px {
+                0 => usize::MAX,
+                side_px => side_px as usize,
+            }),
         })
     }
 
@@ -58,7 +62,10 @@ impl Asked {
             usize::from(self.confidences) * if matches!(self.output, Output::Float32) { 8 } else { 2 };
         let cells: usize =
             self.grid.into_iter().chain(self.map.map(|map| map.grid())).map(|grid| grid.cell_count()).sum();
-        width * height * (confidences + usize::from(self.near_labels) + 3 * usize::from(self.overlay)) + cells
+        width
+            * height
+            * (confidences + usize::from(self.near_labels) + 3 * usize::from(self.overlay.is_some()))
+            + cells
     }
 
     /// Adds the answer, and whatever else was asked for, to `rest`.
@@ -71,7 +78,8 @@ impl Asked {
         rest: ClassifyResponse,
     ) -> ClassifyResponse {
         let summary = reply::summary(&confidence, voters, near.plane);
-        let overlay = self.overlay.then(|| reply::png(&reply::overlay(appearance, &confidence, cpu)));
+        let overlay =
+            self.overlay.map(|side_px| reply::png(&reply::overlay(appearance, &confidence, side_px, cpu)));
         let near_labels = self.near_labels.then(|| {
             let (width, height) = appearance.size();
             Output::Mono8.image(near.labels.clone().unwrap_or_else(|| Raster::filled(width, height, UNKNOWN)))

@@ -82,9 +82,20 @@ pub fn cost_grid(grid: CostGrid) -> proto::CostGrid {
     }
 }
 
-pub fn overlay(appearance: &Appearance, confidence: &Confidence, cpu: Cpu) -> Raster<'static, Rgb> {
+pub fn overlay(
+    appearance: &Appearance,
+    confidence: &Confidence,
+    max_side_px: usize,
+    cpu: Cpu,
+) -> Raster<'static, Rgb> {
+    let (width, height) = appearance.size();
+    let shrunk = |levels: &Raster<u8>| levels.shrunk(max_side_px).into_owned();
+    let confidence = match width.max(height) > max_side_px {
+        true => &Confidence { ground: shrunk(&confidence.ground), obstacle: shrunk(&confidence.obstacle) },
+        false => confidence,
+    };
     match appearance {
-        Appearance::Colour(image) => picture::confidence_over(image, confidence, cpu),
+        Appearance::Colour(image) => picture::confidence_over(&image.shrunk(max_side_px), confidence, cpu),
         Appearance::Features(_) => picture::confidence(confidence),
     }
 }

@@ -45,6 +45,8 @@ class ClassifyOptions(ModelOptions, total=False):
     """False leaves out `ground` and `obstacle`, for a robot that needs only the grid or the map."""
     near_labels: bool
     overlay: bool
+    overlay_max_side_px: int
+    """Shrinks the overlay. 640 is enough to look at, and is far quicker for a large image."""
     difficulty: bool
     """Return the difficulty of each pixel."""
 
@@ -72,6 +74,7 @@ def classify_request(options: ClassifyOptions, robot: str) -> pb.ClassifyRequest
         omit_confidences=not options.get("confidences", True),
         return_near_labels=options.get("near_labels", False),
         return_overlay=options.get("overlay", False),
+        overlay_max_side_px=options.get("overlay_max_side_px", 0),
         return_difficulty=options.get("difficulty", False),
     )
 
