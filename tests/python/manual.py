@@ -87,6 +87,8 @@ def names():
         "farfield": farfield,
         "image": scene.bgr,
         "depth_m": scene.depth_m,
+        "camera": scene.camera,
+        "features": scene.bgr[::8, ::8],
         "scan": scene.points,
         "matrix": CAMERA_FROM_CLOUD,
         "position": LEVEL[0],
