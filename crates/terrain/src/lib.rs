@@ -23,6 +23,7 @@ pub mod paper;
 pub mod path;
 pub mod samples;
 
+mod block;
 mod ensemble;
 mod learning;
 mod memory;

@@ -3,12 +3,14 @@ use std::sync::Arc;
 
 use imbl::{OrdMap, OrdSet, Vector};
 
+use crate::block::Block;
 use crate::{ModelId, Space, StoredModel};
 
 /// A set of models and of tombstones, which mark a deletion for good. A clone is a snapshot, and costs nothing.
 #[derive(Clone, Default)]
 pub struct Memory {
-    by_space: OrdMap<Space, Vector<Arc<StoredModel>>>,
+    /// Only the last block has room.
+    by_space: OrdMap<Space, Vector<Arc<Block>>>,
     by_id: OrdMap<ModelId, Arc<StoredModel>>,
     tombstones: OrdSet<ModelId>,
 }
@@ -20,10 +22,7 @@ impl Memory {
             return false;
         }
         self.by_id.insert(known.id, known.clone());
-        match self.by_space.get_mut(&known.space) {
-            Some(models) => models.push_back(known),
-            None => drop(self.by_space.insert(known.space.clone(), Vector::unit(known))),
-        }
+        self.append(known);
         true
     }
 
@@ -36,12 +35,19 @@ impl Memory {
             touched.extend(self.by_id.remove(&id).map(|known| known.space.clone()));
         }
         for space in touched {
-            let kept: Vector<_> =
-                self.models_in(&space).filter(|k| !self.is_deleted(k.id)).cloned().collect();
-            match kept.is_empty() {
-                true => self.by_space.remove(&space),
-                false => self.by_space.insert(space, kept),
-            };
+            let kept = Vec::from_iter(self.models_in(&space).filter(|k| !self.is_deleted(k.id)).cloned());
+            self.by_space.remove(&space);
+            kept.into_iter().for_each(|known| self.append(known));
+        }
+    }
+
+    fn append(&mut self, known: Arc<StoredModel>) {
+        let blocks = self.by_space.entry(known.space.clone()).or_default();
+        if blocks.back().is_none_or(|last| last.is_full()) {
+            blocks.push_back(Arc::default());
+        }
+        if let Some(last) = blocks.back_mut() {
+            Arc::make_mut(last).push(known);
         }
     }
 
@@ -58,11 +64,18 @@ impl Memory {
         &'a self,
         space: &Space,
     ) -> impl DoubleEndedIterator<Item = &'a Arc<StoredModel>> + use<'a> {
-        self.by_space.get(space).into_iter().flatten()
+        self.blocks_in(space).flat_map(Block::models)
+    }
+
+    pub(crate) fn blocks_in<'a>(
+        &'a self,
+        space: &Space,
+    ) -> impl DoubleEndedIterator<Item = &'a Block> + use<'a> {
+        self.by_space.get(space).into_iter().flatten().map(Arc::as_ref)
     }
 
     pub fn count_in(&self, space: &Space) -> usize {
-        self.by_space.get(space).map_or(0, Vector::len)
+        self.blocks_in(space).map(|block| block.models().len()).sum()
     }
 
     /// Every model, in the order of their ids.

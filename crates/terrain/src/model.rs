@@ -18,6 +18,12 @@ pub trait Model: Serialize + DeserializeOwned + Send + Sync + 'static {
     /// How unlike `other` is, in the things that [`Model::covers`] looks at. Pruning looks for a
     /// model's cover among those near it, so only the order of distances matters, not their scale.
     fn squared_distance(&self, other: &Self) -> f32;
+
+    /// The few numbers that its score depends on, so that a large memory is scored without fetching each model.
+    /// Empty if there are no such few.
+    fn key(&self) -> Vec<f32> {
+        Vec::new()
+    }
 }
 
 /// Stored by position: add variants only at the end.

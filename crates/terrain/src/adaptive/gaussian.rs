@@ -4,7 +4,8 @@ use serde::{Deserialize, Serialize};
 
 use super::cells::{Cells, LARGEST, SMALLEST};
 use super::colour;
-use super::lanes::{at_most, mean_and_std_dev, update};
+use super::lanes::{at_most, mean_and_std_dev, update, update2};
+use crate::block::KeyPlane;
 
 /// One wild dimension among hundreds must not make a cell novel.
 pub const LARGEST_SQUARE: f32 = 64.0;
@@ -48,7 +49,7 @@ impl DiagonalGaussian {
     }
 
     #[inline(always)]
-    fn values(&self) -> &[f32] {
+    pub fn values(&self) -> &[f32] {
         match self {
             Self::Colour(values) => values,
             Self::Other(values) => values,
@@ -96,15 +97,36 @@ impl DiagonalGaussian {
             _ => distance(self.values(), other.values()),
         }
     }
+
+    /// The same to each of a block of colour Gaussians, from a plane for each of their values.
+    #[inline(always)]
+    pub fn distances(&self, others: &[KeyPlane]) -> KeyPlane {
+        let (means, std_devs) = others.split_at(colour::DEPTH);
+        let mut sums = [0.0; _];
+        for ((&mean, &std_dev), (means, std_devs)) in
+            self.means().iter().zip(self.std_devs()).zip(means.iter().zip(std_devs))
+        {
+            update2(&mut sums, means, std_devs, |sum, other_mean, other_std_dev| {
+                sum + apart(mean, std_dev, other_mean, other_std_dev)
+            });
+        }
+        for sum in &mut sums {
+            *sum /= colour::DEPTH as f32;
+        }
+        sums
+    }
+}
+
+/// One dimension's part in a distance.
+#[inline(always)]
+fn apart(mean: f32, std_dev: f32, other_mean: f32, other_std_dev: f32) -> f32 {
+    let scale = 1.0 / (std_dev + other_std_dev);
+    let (shift, widening) = ((mean - other_mean) * scale, (std_dev - other_std_dev) * scale);
+    at_most(2.0 * (shift * shift + widening * widening), LARGEST_SQUARE)
 }
 
 #[inline(always)]
 fn distance(one: &[f32], other: &[f32]) -> f32 {
-    let apart = |mean: f32, std_dev: f32, other_mean: f32, other_std_dev: f32| {
-        let scale = 1.0 / (std_dev + other_std_dev);
-        let (shift, widening) = ((mean - other_mean) * scale, (std_dev - other_std_dev) * scale);
-        at_most(2.0 * (shift * shift + widening * widening), LARGEST_SQUARE)
-    };
     let depth = one.len() / 2;
     let (a, b, c, d) = (
         one[..depth].as_chunks::<8>(),

@@ -1,12 +1,14 @@
+use farfield_parallel::pick;
 use serde::{Deserialize, Serialize};
 
-use super::design_matrix;
 use super::gaussian::DiagonalGaussian;
-use super::lanes::exp;
+use super::lanes::{at_most, exp};
 use super::mixture::{Classes, Mixture};
 use super::params::Params;
 use super::prior::BoundaryPrior;
+use super::{colour, design_matrix};
 use crate::Space;
+use crate::block::KeyPlane;
 
 /// The distance of a model that never saw an obstacle, on a frame that shows one: no overlap at all.
 const NO_OBSTACLE: f32 = 1.0;
@@ -49,19 +51,33 @@ impl Model {
     /// How alike this model's near field was: nearly 1 for the very same.
     #[inline(always)]
     pub(super) fn score(&self, near: Classes, params: &Params) -> f32 {
-        let obstacles_apart = match (near.obstacle, &self.obstacle) {
-            (Some(seen), Some(known)) => seen.whole.distance(&known.whole).min(NO_OBSTACLE),
-            (Some(_), None) => NO_OBSTACLE,
-            (None, Some(_)) => 0.0,
-            (None, None) => params.ground_only_distance,
-        };
-        let apart = match near.ground {
-            Some(ground) => {
-                ground.whole.distance(&self.ground.whole) + params.obstacle_share * obstacles_apart
-            }
-            None => obstacles_apart,
-        };
-        exp(-apart).min(1.0)
+        let apart =
+            |seen: Option<&Mixture>, known: Option<&Mixture>| Some(seen?.whole.distance(&known?.whole));
+        let obstacles =
+            near.obstacle.map(|_| apart(near.obstacle, self.obstacle.as_ref()).unwrap_or(NO_OBSTACLE));
+        score_of(apart(near.ground, Some(&self.ground)), obstacles, self.obstacle.is_some(), params)
+    }
+
+    /// The same for a block of models, from their [keys](crate::Model::key). `None` if they have none.
+    #[inline(always)]
+    pub(super) fn scores(keys: &[KeyPlane], near: Classes, params: &Params) -> Option<KeyPlane> {
+        let (known_ground, known_obstacle) = keys.split_at_checked(2 * colour::DEPTH)?;
+        let [mut ground, mut obstacles, mut scores] = [[0.0; _]; 3];
+        if let Some(seen) = near.ground {
+            ground = seen.whole.distances(known_ground);
+        }
+        if let Some(seen) = near.obstacle {
+            obstacles = seen.whole.distances(known_obstacle);
+        }
+        for (n, (score, &std_dev)) in scores.iter_mut().zip(known_obstacle.last()?).enumerate() {
+            *score = score_of(
+                near.ground.and(Some(ground[n])),
+                near.obstacle.and(Some(obstacles[n])),
+                std_dev > 0.0,
+                params,
+            );
+        }
+        Some(scores)
     }
 
     /// Whether this model knows the near field's ground as an obstacle, or its obstacles as ground.
@@ -75,6 +91,16 @@ impl Model {
         mistakes(near.ground, known.ground, known.obstacle)
             || mistakes(near.obstacle, known.obstacle, known.ground)
     }
+}
+
+/// From the distance to each class that the near field has.
+#[inline(always)]
+fn score_of(ground: Option<f32>, obstacles: Option<f32>, knows_obstacle: bool, params: &Params) -> f32 {
+    let obstacles = match obstacles {
+        Some(apart) => pick(knows_obstacle, at_most(apart, NO_OBSTACLE), NO_OBSTACLE),
+        None => pick(knows_obstacle, 0.0, params.ground_only_distance),
+    };
+    at_most(exp(-ground.map_or(obstacles, |ground| ground + params.obstacle_share * obstacles)), 1.0)
 }
 
 impl crate::Model for Model {
@@ -91,6 +117,14 @@ impl crate::Model for Model {
             return Err(format!("weights must be numbers no larger than {LARGEST_WEIGHT}"));
         }
         self.prior.check()
+    }
+
+    /// The ground's Gaussian, then the obstacles' or zeros. A robot's own features are too many to gain from it.
+    fn key(&self) -> Vec<f32> {
+        let DiagonalGaussian::Colour(ground) = &self.ground.whole else { return Vec::new() };
+        let obstacle =
+            self.obstacle.as_ref().map_or(&[0.0; 2 * colour::DEPTH][..], |class| class.whole.values());
+        [ground, obstacle].concat()
     }
 
     fn covers(&self, other: &Self) -> bool {

@@ -9,6 +9,7 @@ use super::mixture::{Classes, Mixture};
 use super::model::Model;
 use super::params::Params;
 use super::prior::Band;
+use crate::block::KeyPlane;
 use crate::samples::labels_on_grid;
 use crate::selection::Scorer;
 use crate::{Scene, Unteachable, Voter};
@@ -87,6 +88,10 @@ impl Scorer for NearLabels<'_> {
             *score = model.score(near, self.params);
         });
         Some(scores)
+    }
+
+    fn score_keys(&self, keys: &[KeyPlane]) -> Option<KeyPlane> {
+        dispatch!(self.cpu.level, _ => Model::scores(keys, self.classes(), self.params))
     }
 
     /// When some voter met a like near field, and every component of this one is known as its class.

@@ -3,6 +3,7 @@
 use std::borrow::Borrow;
 use std::sync::Arc;
 
+use crate::block::{Block, KeyPlane};
 use crate::{Job, Model, ModelId, Space, StoredModel};
 
 /// The K of the paper's Table II.
@@ -39,6 +40,11 @@ pub(crate) trait Scorer {
     /// Each model's score, 0 to 1; `None` if nothing is labelled.
     fn score(&self, models: &[&Self::Model]) -> Option<Vec<f32>>;
 
+    /// The very same scores, from a block's [keys](Model::key). `None` if it needs the models themselves.
+    fn score_keys(&self, _keys: &[KeyPlane]) -> Option<KeyPlane> {
+        None
+    }
+
     /// Whether these voters, best first, make a new model unnecessary.
     fn is_explained_by(&self, voters: &[Voter<Self::Model>]) -> bool;
 }
@@ -48,8 +54,12 @@ pub(crate) fn select(scorer: &impl Scorer, space: &Space, job: &Job) -> Vec<Rank
     let unscored = |known: &Arc<StoredModel>| Ranked { known: known.clone(), score: None };
     let (memory, in_space) = (job.memory, |known: &&Arc<StoredModel>| known.space == *space);
     match job.selection {
-        Selection::Exactly(named) => best(scorer, named.iter().filter(in_space), named.len()),
-        Selection::Best { k, .. } if scorer.score(&[]).is_some() => best(scorer, memory.models_in(space), k),
+        Selection::Exactly(named) => {
+            let mut voters = scored(scorer, Vec::from_iter(named.iter().filter(in_space).cloned()));
+            keep_best(&mut voters, named.len());
+            voters
+        }
+        Selection::Best { k, .. } if scorer.score(&[]).is_some() => best(scorer, memory.blocks_in(space), k),
         Selection::Best { k, last_voters } => {
             let still_held = last_voters.iter().filter_map(|&id| memory.get(id)).filter(in_space);
             let recent: Vec<_> = still_held.take(k).map(unscored).collect();
@@ -64,7 +74,7 @@ pub(crate) fn select(scorer: &impl Scorer, space: &Space, job: &Job) -> Vec<Rank
 
 /// Lets a new model compete with the voters for their `k` places.
 pub(crate) fn admit(scorer: &impl Scorer, new: &Arc<StoredModel>, voters: &mut Vec<Ranked>, k: usize) {
-    voters.extend(best(scorer, [new].into_iter(), 1));
+    voters.extend(scored(scorer, vec![new.clone()]));
     keep_best(voters, k);
 }
 
@@ -75,38 +85,33 @@ pub(crate) fn typed<M: Model>(voters: &[Ranked]) -> Vec<Voter<'_, M>> {
         .collect()
 }
 
-/// The `k` best, best first. A batch at a time, so that each model is fetched from memory once.
-fn best<'a, S: Scorer>(
-    scorer: &S,
-    mut candidates: impl Iterator<Item = &'a Arc<StoredModel>>,
-    k: usize,
-) -> Vec<Ranked> {
-    const BATCH: usize = 1024;
-    let (mut chosen, mut score_to_match) = (Vec::<Ranked<&Arc<StoredModel>>>::new(), None);
-    let (mut known, mut models) = (Vec::with_capacity(BATCH), Vec::with_capacity(BATCH));
-    loop {
-        for (each, model) in
-            candidates.by_ref().filter_map(|each| Some((each, each.model::<S::Model>()?))).take(BATCH)
-        {
-            known.push(each);
-            models.push(model);
-        }
-        let (scores, is_last) = (scorer.score(&models), models.len() < BATCH);
-        let ranked = |(i, known)| Ranked { known, score: scores.as_ref().map(|scores: &Vec<f32>| scores[i]) };
-        chosen.extend(known.drain(..).enumerate().map(ranked).filter(|each| each.score >= score_to_match));
-        models.clear();
-        if is_last {
-            keep_best(&mut chosen, k);
-            return chosen
-                .into_iter()
-                .map(|each| Ranked { known: each.known.clone(), score: each.score })
-                .collect();
+fn scores<S: Scorer>(scorer: &S, models: &[Arc<StoredModel>]) -> Option<Vec<f32>> {
+    scorer.score(&models.iter().map(|known| known.model()).collect::<Option<Vec<_>>>()?)
+}
+
+fn scored(scorer: &impl Scorer, models: Vec<Arc<StoredModel>>) -> Vec<Ranked> {
+    let mut scores = scores(scorer, &models).into_iter().flatten();
+    models.into_iter().map(|known| Ranked { known, score: scores.next() }).collect()
+}
+
+/// The `k` best, best first.
+fn best<'a, S: Scorer>(scorer: &S, blocks: impl Iterator<Item = &'a Block>, k: usize) -> Vec<Ranked> {
+    let (mut chosen, mut worst) = (Vec::new(), None::<(f32, ModelId)>);
+    for block in blocks {
+        let by_keys = scorer.score_keys(block.keys::<S::Model>()).map(Vec::from);
+        let scores = by_keys.or_else(|| scores(scorer, block.models())).unwrap_or_default();
+        for (known, score) in block.models().iter().zip(scores) {
+            if worst.is_none_or(|(least, id)| score > least || score == least && known.id < id) {
+                chosen.push(Ranked { known, score: Some(score) });
+            }
         }
         if chosen.len() / 2 >= k {
             keep_best(&mut chosen, k);
-            score_to_match = chosen.last().and_then(|worst| worst.score);
+            worst = chosen.last().and_then(|last| Some((last.score?, last.known.id)));
         }
     }
+    keep_best(&mut chosen, k);
+    chosen.into_iter().map(|each| Ranked { known: each.known.clone(), score: each.score }).collect()
 }
 
 /// Ties go by id, not by arrival, so that nodes with the same models give the same answer.

@@ -68,3 +68,35 @@ fn a_model_covers_only_those_of_the_same_place() {
     let covered: Vec<bool> = models.iter().map(|model| models[0].covers(model)).collect();
     assert_eq!(covered, [[true; 3], [false; 3], [false; 3]].concat());
 }
+
+#[test]
+fn a_large_memory_ranks_by_its_keys_exactly_as_by_its_models() {
+    let (mut rng, mut memory) = (Rng::with_seed(1), Memory::default());
+    let mut shot = |[top, bottom]: [u8; 2]| {
+        let terrains = [(); 2].map(|()| ([(); 3].map(|()| rng.u8(60..160)), rng.u8(4..36)));
+        let image = Raster::from_fn(48, 32, |_, y| {
+            let (colour, roughness) = terrains[y / 16];
+            colour.map(|level| level + rng.u8(..roughness))
+        });
+        let labels = Raster::from_fn(48, 32, |_, y| if y < 16 { top } else { bottom });
+        Shot { appearance: Appearance::Colour(image), labels: Some(labels) }
+    };
+    let (method, classes) =
+        (Adaptive::default(), [[OBSTACLE, GROUND], [UNKNOWN, GROUND], [OBSTACLE, UNKNOWN]]);
+    for n in 0..600 {
+        let (query, taught) = (shot(classes[n % 3]), shot(classes[n % 2]));
+        memory.insert(method.train(&taught.scene(), Cpu::best()).unwrap().known);
+        if n % 200 == 100 {
+            memory.delete(Vec::from_iter(memory.models().step_by(9).map(|known| known.id)));
+        }
+        for (name, cpu) in Cpu::levels().into_iter().filter(|_| n % 20 == 0) {
+            let all = Vec::from_iter(memory.models().cloned());
+            let job = Job { learning: Learning::Never, ..Job::new(&memory, 40, cpu) };
+            let [by_keys, by_models] = [job.selection, Selection::Exactly(&all)].map(|selection| {
+                let voters = method.classify(&query.scene(), Job { selection, ..job }, &mut |_| ()).voters;
+                Vec::from_iter(voters.iter().take(40).map(|voter| (voter.known.id, voter.score.unwrap())))
+            });
+            assert_eq!(by_keys, by_models, "{name}, {} models", all.len());
+        }
+    }
+}
