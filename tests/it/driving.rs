@@ -47,7 +47,11 @@ fn in_the_demo_the_robot_with_farfield_arrives_first() {
     );
     assert_sooner_and_unharmed(&scores[1], &scores[0]);
     let story = std::fs::read_to_string(folder.path().join("out/story.svg")).unwrap();
-    assert!(scores.iter().all(|score| story.contains(&format!(">{} steps<", score["steps"]))));
+    assert!(scores[..2].iter().all(|score| story.contains(&format!(">{} steps<", score["steps"]))));
+
+    let [scout, follower] = [&scores[2], &scores[3]].map(|score| score["in_mud"].as_u64().unwrap());
+    assert!(scout > 5 && follower == 0, "{scores:?}");
+    assert!(std::fs::read_to_string(folder.path().join("out/mud.svg")).unwrap().contains(", 0 in mud<"));
 
     // Range alone predicts nothing, so it maps far less, though it drives further.
     let known = |robot: &str| {
@@ -64,7 +68,7 @@ fn in_the_demo_the_robot_with_farfield_arrives_first() {
 }
 
 /// Twelve frames, 2 m apart, at UTM coordinates. `world` may change on the way.
-fn write_drive(folder: &Path, world: impl Fn(usize) -> World) {
+pub fn write_drive(folder: &Path, world: impl Fn(usize) -> World) {
     let mut poses = String::new();
     for frame in 0..12 {
         let rig = Rig { x_m: 2.0 * frame as f32, ..Rig::new(240, 160) };

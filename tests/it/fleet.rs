@@ -9,6 +9,8 @@ use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
 use farfield_proto::{DeleteModelsRequest, GetFleetStatusResponse};
+use farfield_sim::Course;
+use farfield_tests::rover::Rover;
 use farfield_tests::scenes::{Track, lesson, question};
 use farfield_tests::{Launch, Server, wait_until};
 use nats::{Nats, free_port};
@@ -70,6 +72,20 @@ async fn nodes_converge_after_an_outage_a_crash_and_the_loss_of_natss_disk() {
         (reply.models, reply.ground, reply.obstacle)
     };
     assert!(answer(&a).await == answer(&b).await && answer(&b).await == answer(&c).await);
+}
+
+#[tokio::test]
+async fn mud_that_slowed_one_robot_is_gone_round_by_another_on_its_own_node() {
+    let nats = Nats::running("");
+    let (a, mut b) = (node(&nats.url()).start(), node(&nats.url()).start());
+    Rover::new(&a.client(), "scout").steer(&Course::muddy(1).world, 0, 30).await;
+    converge(&[&a, &b], &held(&a).await).await;
+    b.restart();
+
+    let field = Course { goal_m: [50.0, 0.0], ..Course::muddy(2) };
+    let outcome = Rover::new(&b.client(), "follower").drive(&field).await;
+    let straight = (0..50).filter(|&x_m| field.world.underfoot([x_m as f32, 0.0]).difficulty() > 0.0).count();
+    assert!(straight > 10 && outcome.in_mud == 0 && outcome.arrived && outcome.steps < 62, "{outcome:?}");
 }
 
 #[tokio::test]

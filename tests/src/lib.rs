@@ -3,6 +3,7 @@
 pub mod crowd;
 pub mod golden;
 mod process;
+pub mod rover;
 pub mod scenes;
 pub mod shots;
 

@@ -38,6 +38,9 @@ pub struct Args {
     /// Shrink the overlay until no side is longer than this
     #[arg(long, value_name = "PIXELS", requires = "overlay")]
     overlay_max_side: Option<u32>,
+    /// Also write NAME.difficulty.png, which is white where the ground looks like what robots stuck in
+    #[arg(long)]
+    difficulty: bool,
     /// Also write NAME.near.png, the near-field labels that were used
     #[arg(long)]
     near_labels: bool,
@@ -83,6 +86,7 @@ pub async fn run(args: Args, out: Output) -> anyhow::Result<()> {
         return_overlay: args.overlay,
         overlay_max_side_px: args.overlay_max_side.unwrap_or_default(),
         omit_confidences: args.no_confidences,
+        return_difficulty: args.difficulty,
         return_near_labels: args.near_labels,
         cost_grid: args.cost_grid.then_some(proto::CostGridSpec {
             resolution_m: args.grid_resolution.unwrap_or_default(),
@@ -151,11 +155,12 @@ fn require_distinct_names(images: &[PathBuf]) -> anyhow::Result<()> {
 }
 
 fn describe(reply: &proto::ClassifyResponse) -> serde_json::Value {
-    let lesson = reply.lesson.as_ref().map(|lesson| {
+    let [lesson, difficulty_lesson] = [&reply.lesson, &reply.difficulty_lesson].map(|lesson| {
+        let lesson = lesson.as_ref()?;
         let result = lesson.result().as_str_name().trim_start_matches("RESULT_").to_lowercase();
-        json!({"result": result, "model_id": lesson.model_id, "reason": lesson.reason})
+        Some(json!({"result": result, "model_id": lesson.model_id, "reason": lesson.reason}))
     });
-    json!({"summary": reply.summary, "models": reply.models, "lesson": lesson, "plane": reply.plane, "timings": reply.timings, "warnings": reply.warnings, "map_started": reply.map_started})
+    json!({"summary": reply.summary, "models": reply.models, "lesson": lesson, "difficulty_lesson": difficulty_lesson, "plane": reply.plane, "timings": reply.timings, "warnings": reply.warnings, "map_started": reply.map_started})
 }
 
 /// A MONO8 image of a reply.
@@ -184,6 +189,9 @@ pub fn write_pictures(stem: &Path, reply: &proto::ClassifyResponse) -> anyhow::R
     }
     if let Some(overlay) = &reply.overlay {
         write("overlay.png", &overlay.data)?;
+    }
+    if reply.difficulty.is_some() {
+        write("difficulty.png", &codec::encode_grey_png(&plane(&reply.difficulty)?))?;
     }
     if reply.near_labels.is_some() {
         write("near.png", &codec::encode_colour_png(&picture::labels(&plane(&reply.near_labels)?)))?;

@@ -37,6 +37,7 @@ pub fn load(frames: &Frames, image: &Path) -> anyhow::Result<proto::Frame> {
         label_overrides,
         pose: files.pose.map(|stamped| stamped.pose.into()),
         stamp_ns: files.pose.map_or(0, |stamped| stamped.stamp_ns),
+        difficulty: files.pose.and_then(|stamped| stamped.difficulty),
         ignore: files.ignore.map(mask).transpose()?,
         thresholds: camera.as_ref().map(|file| file.thresholds().into()),
         footprint: camera.as_ref().and_then(|file| file.footprint).map(Into::into),

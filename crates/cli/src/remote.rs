@@ -45,6 +45,8 @@ pub enum Method {
     Paper = proto::Method::Paper as isize,
     /// Grudic's one-class model of the ground just ahead
     Path = proto::Method::Path as isize,
+    /// What driving taught; only for listing and deleting models
+    Difficulty = proto::Method::Difficulty as isize,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]

@@ -60,6 +60,18 @@
 //! # Ok(())
 //! # }
 //! ```
+//!
+//! Such a frame may also say how the ground felt, from 0 to 1, and how tall a grass the robot can push through.
+//!
+//! ```
+//! # use farfield_client::proto;
+//! # let (frame, commanded_mps, measured_mps) = (proto::Frame::default(), 1.0_f32, 0.4);
+//! let frame = proto::Frame {
+//!     difficulty: (commanded_mps > 0.1).then(|| (1.0 - measured_mps / commanded_mps).clamp(0.0, 1.0)),
+//!     thresholds: Some(proto::Thresholds { crossable_m: Some(0.6), ..Default::default() }),
+//!     ..frame
+//! };
+//! ```
 
 mod calls;
 mod connect;

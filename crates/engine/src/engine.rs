@@ -1,7 +1,7 @@
 use std::sync::Arc;
 
 use farfield_check::Invalid;
-use farfield_geometry::{Sensors, segment_ground};
+use farfield_geometry::{NearField, Sensors, kind, segment_ground_crossing};
 use farfield_parallel::Cpu;
 use farfield_raster::{Appearance, Confidence, Encoder};
 use farfield_terrain::{
@@ -9,6 +9,7 @@ use farfield_terrain::{
     Selection, Stage, StoredModel, Unteachable, path,
 };
 
+use crate::difficulty::Recalled;
 use crate::{Frame, FrameError, Observation, blank};
 
 #[derive(Clone, Debug)]
@@ -92,12 +93,24 @@ impl Engine {
 
     /// Labels the near field, and decides whether the frame may teach.
     pub fn observe<'a>(&'a self, frame: &'a Frame, cpu: Cpu) -> Observation<'a> {
-        let appearance = frame.appearance();
-        let near = segment_ground(appearance, frame.sensors(), &self.settings.geometry, cpu);
+        self.observe_recalling(frame, &Memory::default(), cpu)
+    }
+
+    /// The same, with what driving has taught `memory`. That comes first, since what gives way is no part of the ground.
+    pub fn observe_recalling<'a>(&'a self, frame: &'a Frame, memory: &Memory, cpu: Cpu) -> Observation<'a> {
+        let (appearance, sensors) = (frame.appearance(), frame.sensors());
+        let mounting = sensors.camera.and_then(|camera| camera.mounting).unwrap_or_default();
+        let unmeasured =
+            Observation::new(appearance, NearField::default(), None, mounting.quarter_turns(), cpu)
+                .with_embedding(frame.embedding(), self.settings.encoder.as_deref());
+        let recalled = match memory.has_any(MethodName::Difficulty) {
+            true => Recalled::of(&unmeasured, memory, sensors.thresholds.crossable_m.unwrap_or(0.0)),
+            false => Recalled::default(),
+        };
+        let crossable_m = recalled.crossable.as_ref().map(|crossable| &crossable.up_to_m);
+        let near = segment_ground_crossing(appearance, sensors, crossable_m, &self.settings.geometry, cpu);
         let unteachable = blank::reason(appearance).or_else(|| near.fault.clone().map(Unteachable));
-        let mounting = frame.sensors().camera.and_then(|camera| camera.mounting).unwrap_or_default();
-        Observation::new(appearance, near, unteachable, mounting.quarter_turns(), cpu)
-            .with_embedding(frame.embedding(), self.settings.encoder.as_deref())
+        unmeasured.measured(near, unteachable, recalled)
     }
 
     /// Chooses the voters, learns if need be, classifies every pixel, and lets measurement overrule that.
@@ -125,6 +138,15 @@ impl Engine {
         // The published methods stay as published: they answer from appearance alone.
         if method == MethodName::Adaptive {
             near.impose(&mut confidence, *cpu);
+            if let Some(kinds) = near.kinds.as_ref().filter(|_| observation.recalled.crossable.is_some()) {
+                for (levels, sure) in [(&mut confidence.ground, u8::MAX), (&mut confidence.obstacle, 0)] {
+                    levels.paint(
+                        kinds,
+                        *cpu,
+                        move |level, kind| if kind == kind::YIELDING { sure } else { level },
+                    );
+                }
+            }
         }
         near.blank_ignored(&mut confidence, *cpu);
 

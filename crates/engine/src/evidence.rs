@@ -1,11 +1,12 @@
 use std::cell::OnceCell;
 
-use farfield_geometry::{NearField, Projection, Relief, cost};
+use farfield_geometry::{Projection, Relief, cost};
 use farfield_parallel::Cpu;
-use farfield_raster::{Confidence, Raster, Rgb};
+use farfield_raster::{Confidence, Raster};
 use fearless_simd::dispatch;
 use nalgebra::Vector2;
 
+use crate::difficulty::{DifficultyCosts, cost_of_level};
 use crate::far_field::FarField;
 use crate::{CostGrid, GridSpec, Observation};
 
@@ -13,28 +14,33 @@ use crate::{CostGrid, GridSpec, Observation};
 pub struct Evidence<'a> {
     pub(crate) measured: Option<&'a Relief>,
     pub(crate) cpu: Cpu,
-    near: &'a NearField<'a>,
-    image: Option<&'a Raster<'a, Rgb>>,
+    pub(crate) observation: &'a Observation<'a>,
+    /// The cost of each of the lens's pixels for its difficulty. `None` if no model gives any a cost.
+    difficulty: Option<Raster<'static, i8>>,
     confidence: &'a Confidence,
     predicted: OnceCell<FarField>,
 }
 
 impl<'a> Evidence<'a> {
     pub(crate) fn new(
-        Observation { appearance, near, cpu, .. }: &'a Observation,
+        observation @ Observation { near, recalled, cpu, .. }: &'a Observation,
         confidence: &'a Confidence,
     ) -> Self {
-        let measured = near.relief.as_deref().map(|relief| &**relief);
-        Self { measured, cpu: *cpu, near, image: appearance.colour(), confidence, predicted: OnceCell::new() }
+        let measured = near.measured.as_ref().map(|measured| measured.relief());
+        let levels = near
+            .projection
+            .as_ref()
+            .and_then(|projection| recalled.difficulty(near, projection.lens.size, *cpu));
+        let difficulty = levels.map(|levels| levels.map(cost_of_level));
+        Self { measured, cpu: *cpu, observation, difficulty, confidence, predicted: OnceCell::new() }
     }
 
     /// Made when it is first read. With no believable ground, nothing is predicted.
     pub(crate) fn predicted(&self) -> Option<&FarField> {
         let projection = self.projection()?;
-        Some(
-            self.predicted
-                .get_or_init(|| FarField::new(self.near, projection, self.image, self.confidence, self.cpu)),
-        )
+        Some(self.predicted.get_or_init(|| {
+            FarField::new(self.observation, projection, self.confidence, self.difficulty.as_ref())
+        }))
     }
 
     /// From the robot's heading, if anything can be predicted.
@@ -43,7 +49,22 @@ impl<'a> Evidence<'a> {
     }
 
     fn projection(&self) -> Option<&Projection> {
-        self.near.projection.as_ref().filter(|_| !self.near.is_blocked)
+        self.observation.near.projection.as_ref().filter(|_| !self.observation.near.is_blocked)
+    }
+
+    pub(crate) fn has_difficulty(&self) -> bool {
+        self.difficulty.is_some()
+    }
+
+    /// Of the ground that range measured and the camera sees, and of the open ground in `far`.
+    pub(crate) fn difficulty_costs<'b>(&'b self, far: Option<&'b FarField>) -> DifficultyCosts<'b> {
+        let cost = |pixel: usize| self.difficulty.as_ref().map_or(0, |costs| costs.pixels()[pixel]);
+        let near =
+            self.observation.near.measured.as_ref().zip(self.projection()).map(|(measured, projection)| {
+                let pixels = measured.ground_pixels(&projection.lens);
+                (measured.relief(), pixels.map(|pixel| pixel.map_or(cost::UNKNOWN, cost)).collect())
+            });
+        DifficultyCosts { near, far: far.map(FarField::difficulty_costs) }
     }
 
     /// Measurement wins wherever there is any. `spec` must have passed its check.
@@ -61,6 +82,7 @@ impl<'a> Evidence<'a> {
         let (width, cell_m, predicted) =
             (grid.width, grid.resolution_m, far.map(|far| far.costs(spec.resolution_m)));
         let (corner_m, step_m) = (Vector2::new(grid.origin_x_m, grid.origin_y_m), Vector2::new(cell_m, 0.0));
+        let difficulty = self.has_difficulty().then(|| self.difficulty_costs(self.predicted()));
         cpu.for_each(cpu.bands_of(&mut grid.cells, width), |(rows, cells)| {
             let mut measured = vec![cost::UNKNOWN; width];
             dispatch!(cpu.level, _ => for (row, cells) in rows.zip(cells.chunks_exact_mut(width)) {
@@ -73,6 +95,12 @@ impl<'a> Evidence<'a> {
                 }
                 for (cell, &measured) in cells.iter_mut().zip(&measured) {
                     *cell = if measured == cost::UNKNOWN { cost::UNKNOWN.max(*cell) } else { cost::of_ground(measured) };
+                }
+                if let Some(difficulty) = &difficulty {
+                    difficulty.costs_along(start_m, step_m, &mut measured);
+                    for (cell, &cost) in cells.iter_mut().zip(&measured) {
+                        *cell = if cost > 0 { cost.max(*cell) } else { *cell };
+                    }
                 }
             });
         });

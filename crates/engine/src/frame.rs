@@ -111,7 +111,13 @@ impl<'a> Frame<'a> {
 
     /// `None` if it has no pose.
     pub fn visit<'c>(&self, camera: &'c str, stamp_ns: i64) -> Option<Visit<'c>> {
-        Some(Visit { camera, stamp_ns, pose: self.sensors.pose?, footprint: self.sensors.footprint? })
+        Some(Visit {
+            camera,
+            stamp_ns,
+            pose: self.sensors.pose?,
+            footprint: self.sensors.footprint?,
+            difficulty: self.sensors.difficulty,
+        })
     }
 
     pub fn appearance(&self) -> &Appearance<'a> {

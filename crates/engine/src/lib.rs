@@ -22,8 +22,10 @@
 //! ```
 
 mod blank;
+mod difficulty;
 mod engine;
 mod evidence;
+mod experience;
 mod far_field;
 mod frame;
 mod grid;

@@ -3,11 +3,12 @@ use std::sync::OnceLock;
 use farfield_geometry::NearField;
 use farfield_parallel::Cpu;
 use farfield_raster::{Appearance, Confidence, Encoder, FeatureImage, Raster};
-use farfield_terrain::{Horizon, Learned, Method, Scene, Unteachable};
+use farfield_terrain::{Horizon, Learned, Method, Scene, Space, Unteachable, difficulty};
 
 use crate::Evidence;
+use crate::difficulty::Recalled;
 
-/// A frame whose near field has been labelled: all that is known of it before memory is asked.
+/// A frame whose near field has been labelled: all that is known of it before a method is asked.
 pub struct Observation<'a> {
     pub appearance: &'a Appearance<'a>,
     pub near: NearField<'a>,
@@ -20,6 +21,8 @@ pub struct Observation<'a> {
     encoder: Option<&'a dyn Encoder>,
     /// Made when it is first read.
     upright_embedding: OnceLock<FeatureImage<'static>>,
+    difficulty_features: OnceLock<difficulty::Features>,
+    pub(crate) recalled: Recalled,
 }
 
 /// The frame of a camera that is on its side or upside down, as the methods expect it.
@@ -41,18 +44,34 @@ impl<'a> Observation<'a> {
         let upright = (quarter_turns != 0).then(|| Upright {
             quarter_turns,
             appearance: appearance.turned(quarter_turns),
-            labels: near.labels.clone().map(|labels| labels.turned(quarter_turns)),
+            labels: None,
         });
         Self {
             appearance,
-            near,
-            unteachable,
+            near: NearField::default(),
+            unteachable: None,
             cpu,
             upright,
             own_embedding: None,
             encoder: None,
             upright_embedding: OnceLock::new(),
+            difficulty_features: OnceLock::new(),
+            recalled: Recalled::default(),
         }
+        .measured(near, unteachable, Recalled::default())
+    }
+
+    /// With another near field.
+    pub(crate) fn measured(
+        mut self,
+        near: NearField<'a>,
+        unteachable: Option<Unteachable>,
+        recalled: Recalled,
+    ) -> Self {
+        if let Some(upright) = &mut self.upright {
+            upright.labels = near.labels.clone().map(|labels| labels.turned(upright.quarter_turns));
+        }
+        Self { near, unteachable, recalled, ..self }
     }
 
     /// The frame's own embedding comes before the encoder's.
@@ -94,8 +113,40 @@ impl<'a> Observation<'a> {
 
     /// An answer to the [scene](Self::scene), as the camera has it.
     pub fn turned_back(&self, Confidence { ground, obstacle }: Confidence) -> Confidence {
-        let back = self.upright.as_ref().map_or(0, |upright| 4 - upright.quarter_turns);
-        Confidence { ground: ground.turned(back), obstacle: obstacle.turned(back) }
+        Confidence {
+            ground: self.as_the_camera_has_it(ground),
+            obstacle: self.as_the_camera_has_it(obstacle),
+        }
+    }
+
+    pub(crate) fn as_the_camera_has_it<T: Copy>(&self, upright: Raster<'static, T>) -> Raster<'static, T> {
+        upright.turned(self.upright.as_ref().map_or(0, |upright| 4 - upright.quarter_turns))
+    }
+
+    fn upright_appearance(&self) -> &Appearance<'_> {
+        self.upright.as_ref().map_or(self.appearance, |upright| &upright.appearance)
+    }
+
+    pub(crate) fn difficulty_space(&self) -> Space {
+        difficulty::space(self.upright_appearance(), self.embedding_of(self.upright_appearance()))
+    }
+
+    /// Upright, and made when they are first read.
+    pub(crate) fn difficulty_features(&self) -> &difficulty::Features {
+        let upright = self.upright_appearance();
+        self.difficulty_features
+            .get_or_init(|| difficulty::Features::of(upright, self.embedding_of(upright), self.cpu))
+    }
+
+    /// What robots felt on ground that looks like each pixel, with 255 for 1. `None` if that is zero everywhere.
+    pub fn difficulty(&self, Confidence { ground, obstacle }: &Confidence) -> Option<Raster<'static, u8>> {
+        let mut levels = self.recalled.difficulty(&self.near, ground.size(), self.cpu)?;
+        for (level, (ground, obstacle)) in
+            levels.pixels_mut().iter_mut().zip(ground.pixels().iter().zip(obstacle.pixels()))
+        {
+            *level = if obstacle > ground { 0 } else { *level };
+        }
+        Some(levels)
     }
 
     pub fn train(&self, method: &dyn Method) -> Result<Learned, Unteachable> {

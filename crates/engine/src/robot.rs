@@ -1,9 +1,10 @@
 use std::collections::VecDeque;
 
-use farfield_terrain::{ModelId, Space};
+use farfield_terrain::{Memory, MemoryUpdate, ModelId, Space};
 
-use crate::Perception;
-use crate::map::Map;
+use crate::experience::Experience;
+use crate::map::{Map, Started, Visit};
+use crate::{Evidence, Perception};
 
 /// More cameras, times methods, than any robot has. Past it, the longest unused is forgotten.
 const MOST_REMEMBERED: usize = 32;
@@ -14,6 +15,7 @@ pub struct RobotState {
     /// Latest first.
     voters: VecDeque<LastVoters>,
     pub map: Map,
+    experience: Experience,
 }
 
 #[derive(Debug)]
@@ -28,6 +30,26 @@ impl RobotState {
     pub fn last_voters(&self, camera: &str, space: &Space) -> &[ModelId] {
         let last = self.voters.iter().find(|last| last.camera == camera && last.space == *space);
         last.map_or(&[], |last| &last.ids)
+    }
+
+    /// Adds a frame with a pose to the map, and says why if that began anew. Also returns what the frame's difficulty
+    /// asks of `memory`, which is `None` if nothing may be learned.
+    pub fn visit(
+        &mut self,
+        visit: &Visit,
+        evidence: &Evidence,
+        memory: Option<&Memory>,
+    ) -> (Option<Started>, Vec<MemoryUpdate>) {
+        let started = self.map.integrate(visit, evidence);
+        // Keyframes are placed in the map's frame.
+        if started.is_some() {
+            self.experience = Experience::default();
+        }
+        let updates = match memory {
+            Some(memory) => self.experience.integrate(visit, evidence.observation, memory),
+            None => Vec::from_iter(visit.difficulty.map(|_| MemoryUpdate::NotAsked)),
+        };
+        (started, updates)
     }
 
     pub fn integrate(&mut self, camera: &str, perception: &Perception) {

@@ -13,6 +13,7 @@ use crate::{ClassMap, Companions, FileError, StampedPose, frames_in, left_out_of
 /// depth/, disparity/, right/   with camera.toml, or camera/ holding a file for each frame
 /// points/ or velodyne/         the same, and camera_from_cloud.toml unless the camera file has it
 /// poses.txt                    in TUM's layout or KITTI's
+/// difficulty.txt               how the ground felt
 /// ignore.png                   the robot's own body
 /// sequence.toml                the rows that stand in for near and far
 /// ```

@@ -3,7 +3,7 @@
 use farfield_raster::UNKNOWN;
 
 use crate::cost;
-use crate::kind::{BANK, CROSSABLE, LEVEL, MEASURED, RAISED, ROUGH, STEEP};
+use crate::kind::{BANK, CROSSABLE, LEVEL, MEASURED, RAISED, ROUGH, STEEP, YIELDING};
 use crate::placed::{NOWHERE, Placed};
 use crate::polar::{self, BEARINGS};
 use crate::relief::Sorted;
@@ -53,9 +53,9 @@ impl Sorted<'_> {
                     continue;
                 }
                 let (bearing, is_far) = (cell % BEARINGS, range_m[sample] > scan.near_range_m);
-                let is_lying = matches!(kind, LEVEL | ROUGH | STEEP | BANK | CROSSABLE);
-                is_accounted_for[bearing] |=
-                    kind == RAISED || (is_lying && range_m[sample] > 0.6 * scan.near_range_m);
+                let is_lying = matches!(kind, LEVEL | ROUGH | STEEP | BANK | CROSSABLE | YIELDING);
+                is_accounted_for[bearing] |= matches!(kind, RAISED | YIELDING)
+                    || (is_lying && range_m[sample] > 0.6 * scan.near_range_m);
                 // Ground beyond the near range still closes the last gap within it.
                 let closes = is_far
                     && kind == UNKNOWN
@@ -110,6 +110,7 @@ impl Sorted<'_> {
         let over_m = self.placed.step_m[sample] - thresholds.ground_at(range_m);
         match kind {
             ROUGH | BANK => cost::ROUGH as u32,
+            YIELDING => cost::YIELDING as u32,
             _ if over_m <= 0.0 || kind == CROSSABLE => 0,
             _ => {
                 (49.0 * (over_m / (thresholds.step_at(range_m) - thresholds.ground_at(range_m))).min(1.0))

@@ -25,6 +25,9 @@ pub const STEP: u8 = UNKNOWN | MEASURED | NOT_GROUND;
 pub const BEYOND: u8 = STEP | 16;
 /// Stands above the ground, but the caller says that it can be crossed.
 pub const CROSSABLE: u8 = LEVEL | 16;
+/// Stands above the ground, but is low, and looks like what robots have driven through. It has no label, since
+/// it would teach robots that cannot cross it that it is ground.
+pub const YIELDING: u8 = ROUGH | 32;
 
 #[inline(always)]
 pub fn is_not_ground(kind: u8) -> bool {

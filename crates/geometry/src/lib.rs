@@ -23,6 +23,7 @@ pub mod polar;
 
 mod calibration;
 mod camera;
+mod canopy;
 mod cloud;
 mod depth;
 mod drops;
@@ -30,6 +31,7 @@ mod free_ground;
 mod jpeg;
 mod labels;
 mod lens;
+mod measured;
 mod near_field;
 mod params;
 mod placed;
@@ -48,14 +50,15 @@ mod specks;
 mod stereo;
 mod surface;
 
-use std::sync::{Arc, LazyLock};
+use std::sync::{Arc, OnceLock};
 
 pub use camera::{Camera, Mounting};
 pub use cloud::PointCloud;
 use farfield_parallel::Cpu;
 use farfield_raster::{Appearance, Raster, UNKNOWN};
 pub use lens::{Distortion, DistortionModel, Lens};
-pub use near_field::{LazyRelief, NearField, Projection};
+pub use measured::{Measured, Reading};
+pub use near_field::{NearField, Projection};
 pub use params::{Footprint, OwnThresholds, Params, Thresholds};
 pub use plane::Plane;
 pub use pose::Pose;
@@ -73,6 +76,18 @@ pub fn segment_ground<'a>(
     params: &Params,
     cpu: Cpu,
 ) -> NearField<'a> {
+    segment_ground_crossing(appearance, sensors, None, params, cpu)
+}
+
+/// The same for a robot that can drive through some things. `crossable_m` covers the view at any resolution, and
+/// says how tall something with each pixel's looks may stand and still give way.
+pub fn segment_ground_crossing<'a>(
+    appearance: &Appearance,
+    sensors: &'a Sensors,
+    crossable_m: Option<&Raster<f32>>,
+    params: &Params,
+    cpu: Cpu,
+) -> NearField<'a> {
     let size = sensors.label_size(appearance);
     let lens = sensors.camera.map(|camera| Lens::new(&camera, size));
     let setting = lens.as_ref().map(|lens| Setting {
@@ -81,6 +96,8 @@ pub fn segment_ground<'a>(
         thresholds: sensors.thresholds.over(params.thresholds),
         params,
         lens,
+        is_on_the_ground: sensors.difficulty.is_some() || crossable_m.is_some(),
+        crossable_m,
     });
     let ignore = sensors.ignore.as_ref().map(Raster::borrowed);
     let own_labels = || {
@@ -133,8 +150,8 @@ fn measure<'a>(
         }),
         is_blocked: ground.plane.is_err(),
         plane: ground.plane.as_ref().ok().copied(),
-        fault: out_of_view.or(ground.plane.clone().err().map(explain)),
-        relief: Some(Arc::new(LazyLock::new(Box::new(move || ground.relief(&scan, &thresholds, &params))))),
+        fault: out_of_view.or(ground.plane.clone().err().map(explain)).or_else(|| ground.hidden_by.clone()),
+        measured: Some(Arc::new(Measured { scan, ground, thresholds, params, relief: OnceLock::new() })),
         ignore: None,
     })
 }

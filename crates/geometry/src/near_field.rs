@@ -1,16 +1,12 @@
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
 use farfield_parallel::Cpu;
 use farfield_raster::{Confidence, GROUND, OBSTACLE, Raster, UNKNOWN};
 use fearless_simd::dispatch;
 
 use crate::kind::{LABEL_BITS, NOT_GROUND};
-use crate::relief::Relief;
 use crate::site::{Incline, Site};
-use crate::{Lens, Plane, Thresholds, polar};
-
-/// Made when it is first read, since only a grid or a map needs it.
-pub type LazyRelief = Arc<LazyLock<Relief, Box<dyn FnOnce() -> Relief + Send>>>;
+use crate::{Lens, Measured, Plane, Thresholds, polar};
 
 /// What a frame's sensors say of the ground close by.
 #[derive(Clone, Debug, Default)]
@@ -24,7 +20,7 @@ pub struct NearField<'a> {
     /// The [kinds](crate::kind) behind the labels, when the frame had range.
     pub kinds: Option<Raster<'a, u8>>,
     /// `None` if the frame had no range that could be used.
-    pub relief: Option<LazyRelief>,
+    pub measured: Option<Arc<Measured>>,
     /// `None` if pixels cannot be placed on the ground.
     pub projection: Option<Projection>,
     pub ignore: Option<Raster<'a, u8>>,

@@ -13,6 +13,8 @@ use crate::scan::{Scan, Sensor};
 /// Costs, as in ROS's `OccupancyGrid`.
 pub mod cost {
     pub const UNKNOWN: i8 = -1;
+    /// Something low that gives way, such as tall grass.
+    pub const YIELDING: i8 = 30;
     /// From here up, a cell is more likely an obstacle than ground.
     pub const DOUBTFUL: i8 = 50;
     /// Ground that is between the two thresholds.
@@ -94,17 +96,16 @@ impl Relief {
     /// The costs of the ground along a line of places in the site's frame, whatever stands on it.
     #[inline(always)]
     pub fn costs_along(&self, start_m: Vector2<f32>, step_m: Vector2<f32>, out: &mut [i8]) {
+        self.look_up(&self.costs, start_m, step_m, out);
+    }
+
+    /// The same for another table of costs, laid out as its own.
+    #[inline(always)]
+    pub fn look_up(&self, costs: &[i8], start_m: Vector2<f32>, step_m: Vector2<f32>, out: &mut [i8]) {
         let reach_m = self.reach_m;
-        polar::look_up(
-            &self.costs,
-            start_m - self.centre_m,
-            step_m,
-            out,
-            cost::UNKNOWN,
-            |x, y, distance_m| {
-                if distance_m < reach_m { polar::cell(x, y, distance_m) } else { u32::MAX }
-            },
-        );
+        polar::look_up(costs, start_m - self.centre_m, step_m, out, cost::UNKNOWN, |x, y, distance_m| {
+            if distance_m < reach_m { polar::cell(x, y, distance_m) } else { u32::MAX }
+        });
     }
 }
 

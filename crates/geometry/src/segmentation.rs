@@ -3,6 +3,7 @@
 use farfield_raster::Raster;
 use nalgebra::Vector2;
 
+use crate::canopy::{self, Canopy};
 use crate::placed::{NOWHERE, Placed};
 use crate::polar::BEARINGS;
 use crate::ransac::{self, NoPlane};
@@ -24,6 +25,10 @@ pub struct Setting<'a> {
     pub thresholds: Thresholds,
     pub params: &'a Params,
     pub lens: &'a Lens,
+    /// Whether its wheels can be taken to be on the ground, whatever the readings suggest.
+    pub is_on_the_ground: bool,
+    /// How tall something with each pixel's looks may stand and still give way.
+    pub crossable_m: Option<&'a Raster<'a, f32>>,
 }
 
 pub struct Segmentation {
@@ -35,8 +40,12 @@ pub struct Segmentation {
     /// How far the measured ground strays from one plane.
     pub unevenness_m: f32,
     pub kinds: Raster<'static, u8>,
-    placed: Placed,
-    heights_m: Vec<f32>,
+    /// What hides the nearest ground, so that the plane is the wheels' and was not measured.
+    pub hidden_by: Option<String>,
+    pub placed: Placed,
+    pub heights_m: Vec<f32>,
+    /// `None` with no plane.
+    pub surface: Option<Surface>,
     slope_costs: Vec<i8>,
     mouths: Vec<drops::Mouth>,
 }
@@ -45,7 +54,12 @@ impl Segmentation {
     /// The error says why the readings are of no use.
     pub fn of(scan: &Scan, setting: &Setting) -> Result<Self, String> {
         let Setting { mounting, thresholds, params, .. } = setting;
-        let plane = match ransac::floor(scan, mounting, thresholds) {
+        let floor = ransac::floor(scan, mounting, thresholds);
+        let beneath = canopy::ground_beneath(scan, setting, floor.as_ref().ok());
+        let hidden_by = beneath.map(|_| {
+            "something level, such as tall grass, hides the nearest ground; if not, check the mounting's height".into()
+        });
+        let plane = match beneath.map_or(floor, Ok) {
             Ok(plane) => Ok(plane),
             Err(NoPlane::Blocked(reason)) => Err(reason),
             Err(NoPlane::Unusable(reason)) => return Err(reason),
@@ -54,7 +68,7 @@ impl Segmentation {
         let site = Site::new(&assumed, mounting, setting.pose);
         let nearest = site.incline(&assumed);
         let steepest = (params.max_ramp_deg + TILT_DOUBT_DEG).max(LEAST_STEEPEST_DEG).to_radians().tan();
-        let placed = Placed::new(scan, &site, steepest);
+        let mut placed = Placed::new(scan, &site, steepest);
         let centre_m = placed.viewpoint_m.xy();
 
         if plane.is_err() {
@@ -69,13 +83,16 @@ impl Segmentation {
                 beyond: nearest,
                 unevenness_m: 0.0,
                 kinds,
+                hidden_by,
                 placed,
                 heights_m,
+                surface: None,
                 slope_costs,
                 mouths,
             });
         }
 
+        let canopy = Canopy::find(scan, &mut placed, &nearest, setting);
         let surface = Surface::fit(scan, &placed, &nearest, thresholds, steepest);
         let heights_m = heights(&placed, &surface);
         let slope_costs = slope_costs(&surface, params.max_ramp_deg, site.has_gravity);
@@ -89,11 +106,25 @@ impl Segmentation {
             sensor_height_m(&placed, &assumed, &site),
             thresholds,
         );
+        canopy.relabel(&mut kinds, scan);
         specks::remove(&mut kinds, scan, &heights_m, thresholds);
 
         let (beyond, unevenness_m) =
             beyond(&surface, centre_m, &nearest, scan.near_range_m, &site, setting.lens);
-        Ok(Self { site, plane, beyond, unevenness_m, kinds, placed, heights_m, slope_costs, mouths })
+        let surface = Some(surface);
+        Ok(Self {
+            site,
+            plane,
+            beyond,
+            unevenness_m,
+            kinds,
+            hidden_by,
+            placed,
+            heights_m,
+            surface,
+            slope_costs,
+            mouths,
+        })
     }
 
     /// Made last, since the caller's labels may change the kinds.

@@ -10,6 +10,7 @@ use crate::{Confidence, GROUND, OBSTACLE, Raster, Rgb};
 
 const GREEN: Rgb = [40, 220, 90];
 const RED: Rgb = [245, 55, 45];
+const VIOLET: Rgb = [190, 70, 255];
 const DARK: Rgb = [0, 0, 0];
 
 /// The paper's Figure 1: the winning class, as bright as its lead over the other.
@@ -39,6 +40,17 @@ fn tint(confidence: &Confidence, rows: Range<usize>, pixels: &mut [Rgb]) {
         (&*TINTS, confidence.ground.rows(rows.clone()).iter().zip(confidence.obstacle.rows(rows)));
     for (pixel, (&ground, &obstacle)) in pixels.iter_mut().zip(levels) {
         *pixel = tints[255 + usize::from(ground) - usize::from(obstacle)];
+    }
+}
+
+/// Turns a picture violet where the ground is difficult. `difficulty` has its size, with 255 for 1.
+pub fn mark_difficulty(picture: &mut Raster<Rgb>, difficulty: &Raster<u8>) {
+    /// Less than this is firm ground's ordinary slip.
+    const SHOWN: u8 = 40;
+    for (pixel, &level) in
+        picture.pixels_mut().iter_mut().zip(difficulty.pixels()).filter(|(_, level)| **level > SHOWN)
+    {
+        *pixel = mix(*pixel, VIOLET, level - level / 4);
     }
 }
 

@@ -16,6 +16,7 @@ mod drive;
 mod hills;
 mod lens;
 mod lidar;
+mod mud;
 mod noise;
 mod paint;
 mod relief;
@@ -31,6 +32,7 @@ pub use drive::Drive;
 pub use hills::Hills;
 pub use lens::Lens;
 pub use lidar::{Lidar, Scan};
+pub use mud::Mud;
 /// Poses are of this type.
 pub use nalgebra::Isometry3;
 pub use paint::{Light, Material};

@@ -11,6 +11,7 @@ pub enum Material {
     /// The meadow, and the trail through it.
     Grass,
     TallGrass,
+    Mud,
     Shrub,
     Bark,
     Bale,
@@ -27,8 +28,17 @@ impl Material {
     pub fn truth(self) -> u8 {
         match self {
             Self::Sky | Self::Body => UNKNOWN,
-            Self::Grass | Self::TallGrass => GROUND,
+            Self::Grass | Self::TallGrass | Self::Mud => GROUND,
             _ => OBSTACLE,
+        }
+    }
+
+    /// The share of its speed that a vehicle loses in it.
+    pub fn difficulty(self) -> f32 {
+        match self {
+            Self::Mud => 0.75,
+            Self::TallGrass => 0.1,
+            _ => 0.0,
         }
     }
 }
@@ -92,6 +102,7 @@ pub(crate) fn surface(ray: &Ray, hit: &Hit, sunshine: f32, pixel_rad: f32, noise
     let albedo = match hit.material {
         Material::Grass | Material::Turf | Material::Sky => meadow(point, pixel_m, noise),
         Material::TallGrass => grainy([0.2, 0.26, 0.06], 0.12, 0.1, 0.4),
+        Material::Mud => grainy([0.085, 0.052, 0.03], 1.0, 0.9, 0.16),
         Material::Shrub => grainy([0.035 + 0.018 * noise.at([point / 5.0])[0], 0.075, 0.022], 1.0, 0.7, 0.6),
         Material::Bark => grainy([0.08, 0.055, 0.035], 0.2, 0.15, 0.4),
         Material::Bale => grainy([0.62, 0.42, 0.1], 3.0, 0.35, 0.24),

@@ -45,7 +45,10 @@ pub fn render(world: &World, rig: &Rig, lens: Option<&Lens>, right_m: f32) -> Ra
             let pixel = &mut pixels[index];
             let colour = match hit {
                 None => paint::sky(ray, noise),
-                Some(hit) => {
+                Some(mut hit) => {
+                    if hit.material == Material::Grass && world.is_muddy(ray.at(hit.distance_m).xy().into()) {
+                        hit.material = Material::Mud;
+                    }
                     (pixel.depth_m, pixel.material) = (eye.depth_m(ray, hit.distance_m), hit.material);
                     let to_sun = Ray { origin: ray.at(hit.distance_m) + hit.normal * 0.05, direction: sun };
                     let shaded = shading.iter().any(|placed| placed.hit(&to_sun, noise).is_some());

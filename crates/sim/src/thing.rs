@@ -82,6 +82,16 @@ impl Thing {
         self.raised(relief.standing_m(self.centre.x, self.centre.y))
     }
 
+    /// Whether a vehicle can drive through it.
+    pub(crate) fn gives_way(&self) -> bool {
+        self.material == Material::TallGrass
+    }
+
+    /// Whether a place is within the box around it, seen from above.
+    pub(crate) fn is_over(&self, place_m: [f32; 2]) -> bool {
+        (0..2).all(|axis| (place_m[axis] - self.centre[axis]).abs() < self.half_size[axis])
+    }
+
     /// The radius of the circle that it fills, seen from above.
     pub(crate) fn footprint_m(&self) -> f32 {
         match self.shape {

@@ -3,13 +3,14 @@ use nalgebra::{Isometry3, UnitQuaternion};
 
 use crate::noise::Noise;
 use crate::render::{Pixel, render};
-use crate::{Lens, Light, Relief, Rig, Shot, Thing};
+use crate::{Lens, Light, Material, Mud, Relief, Rig, Shot, Thing};
 
 #[derive(Clone, Debug)]
 pub struct World {
     pub light: Light,
     pub relief: Relief,
     pub things: Vec<Thing>,
+    pub mud: Vec<Mud>,
     pub(crate) seed: u64,
     pub(crate) noise: Noise,
 }
@@ -21,6 +22,7 @@ impl World {
             light: Light::default(),
             relief: Relief::Level,
             things: Vec::new(),
+            mud: Vec::new(),
             seed,
             noise: Noise::new(seed),
         }
@@ -53,6 +55,26 @@ impl World {
     pub fn with(mut self, thing: Thing) -> Self {
         self.things.push(thing);
         self
+    }
+
+    pub fn with_mud(mut self, centre_m: [f32; 2], radii_m: [f32; 2]) -> Self {
+        self.mud.push(Mud { centre_m, radii_m });
+        self
+    }
+
+    /// What a robot there has under its wheels: mud, tall grass, or else the meadow.
+    pub fn underfoot(&self, place_m: [f32; 2]) -> Material {
+        if self.is_muddy(place_m) {
+            Material::Mud
+        } else if self.things.iter().any(|thing| thing.gives_way() && thing.is_over(place_m)) {
+            Material::TallGrass
+        } else {
+            Material::Grass
+        }
+    }
+
+    pub(crate) fn is_muddy(&self, place_m: [f32; 2]) -> bool {
+        self.mud.iter().any(|mud| mud.holds(place_m))
     }
 
     pub fn on(self, relief: Relief) -> Self {

@@ -19,6 +19,7 @@
 //! ```
 
 pub mod adaptive;
+pub mod difficulty;
 pub mod paper;
 pub mod path;
 pub mod samples;

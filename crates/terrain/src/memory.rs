@@ -4,7 +4,7 @@ use std::sync::Arc;
 use imbl::{OrdMap, OrdSet, Vector};
 
 use crate::block::Block;
-use crate::{ModelId, Space, StoredModel};
+use crate::{MethodName, ModelId, Space, StoredModel};
 
 /// A set of models and of tombstones, which mark a deletion for good. A clone is a snapshot, and costs nothing.
 #[derive(Clone, Default)]
@@ -72,6 +72,11 @@ impl Memory {
         space: &Space,
     ) -> impl DoubleEndedIterator<Item = &'a Block> + use<'a> {
         self.by_space.get(space).into_iter().flatten().map(Arc::as_ref)
+    }
+
+    /// Whether it has a model of this method, in any space.
+    pub fn has_any(&self, method: MethodName) -> bool {
+        self.by_space.keys().any(|space| space.method == method)
     }
 
     pub fn count_in(&self, space: &Space) -> usize {

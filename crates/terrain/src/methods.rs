@@ -5,7 +5,7 @@ use std::sync::Arc;
 use farfield_check::Invalid;
 use serde::{Deserialize, Serialize};
 
-use crate::{BadModel, Method, MethodName, ModelId, Space, StoredModel, adaptive, paper, path};
+use crate::{BadModel, Method, MethodName, ModelId, Space, StoredModel, adaptive, difficulty, paper, path};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -31,11 +31,14 @@ impl Methods {
         Ok(Self { adaptive: adaptive::Adaptive::default(), paper, path, paths })
     }
 
+    /// # Panics
+    /// For [`MethodName::Difficulty`], which classifies nothing.
     pub fn get(&self, name: MethodName) -> &dyn Method {
         match name {
             MethodName::Adaptive => &self.adaptive,
             MethodName::Paper => &self.paper,
             MethodName::Path => &self.path,
+            MethodName::Difficulty => panic!("difficulty is not a method that classifies"),
         }
     }
 
@@ -49,6 +52,7 @@ pub(crate) fn decode(id: ModelId, space: Space, body: &[u8]) -> Result<Arc<Store
     match space.method {
         MethodName::Paper => StoredModel::decode_as::<paper::Model>(id, space, body),
         MethodName::Path => StoredModel::decode_as::<path::Model>(id, space, body),
+        MethodName::Difficulty => StoredModel::decode_as::<difficulty::Model>(id, space, body),
         MethodName::Adaptive => StoredModel::decode_as::<adaptive::Model>(id, space, body),
     }
 }

@@ -32,6 +32,8 @@ pub enum MethodName {
     Paper,
     Adaptive,
     Path,
+    /// Not a method that classifies: the models of [`crate::difficulty`].
+    Difficulty,
 }
 
 /// As users know it.
@@ -41,6 +43,7 @@ impl fmt::Display for MethodName {
             Self::Paper => "paper",
             Self::Adaptive => "default",
             Self::Path => "path",
+            Self::Difficulty => "difficulty",
         })
     }
 }

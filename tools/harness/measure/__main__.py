@@ -5,6 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from harness.measure.accuracy import accuracy, paper
+from harness.measure.difficulty import difficulty
 from harness.measure.encoder import encoder
 from harness.measure.hazards import hazards
 from harness.measure.interfaces import SIZES, interfaces
@@ -27,7 +28,9 @@ def main() -> None:
         command.set_defaults(table=table)
         return command
 
-    on_data = {t: add(t) for t in (accuracy, paper, hazards, stereo, realtime, speed, sharing)}
+    on_data = {
+        t: add(t) for t in (accuracy, paper, hazards, stereo, realtime, speed, sharing, difficulty)
+    }
     for command in on_data.values():
         command.add_argument("--data", type=Path, required=True, metavar="DIR")
     for table in hazards, speed:

@@ -4,13 +4,12 @@
 
 use anyhow::Context;
 use base64::prelude::{BASE64_STANDARD, Engine};
-use farfield_eval::Eye;
 use farfield_files::codec;
 use farfield_raster::{Raster, Rgb, picture};
 use farfield_sim::{Chart, Course, Rig};
 use maud::{Markup, html};
 
-use super::robot::Robot;
+use super::robot::{Robot, Role};
 use crate::classify::{confidence, plane};
 use crate::map::Map;
 
@@ -24,6 +23,8 @@ const MAP: Panel = Panel { left: 360, width: COLUMN - 360, ..VIEW };
 /// The part of the map that is shown: its least and greatest corner, in the proportions of its panel.
 const MAP_M: [[f64; 2]; 2] = [[-2.0, -19.75], [46.0, 19.75]];
 const KEY_TOP: usize = 744;
+const ORANGE: &str = "#d9480f";
+const BLUE: &str = "#1565d8";
 
 const STYLE: &str = "text { font: 15px system-ui, 'Segoe UI', Helvetica, Arial, sans-serif; fill: #aab3c0 }
 .title { font-size: 24px; font-weight: 700; fill: #f2f4f7 }
@@ -62,7 +63,7 @@ pub fn draw(robots: &[Robot; 2]) -> anyhow::Result<String> {
             @for (n, robot) in robots.iter().enumerate() {
                 g transform={ "translate(" (MARGIN + n * (COLUMN + MARGIN)) " " (MARGIN) ")" } { (column(robot, &chart)?) }
             }
-            (key(width))
+            (key(width, robots[0].role))
         }
     };
     Ok(page.into_string())
@@ -70,20 +71,24 @@ pub fn draw(robots: &[Robot; 2]) -> anyhow::Result<String> {
 
 fn column(robot: &Robot, chart: &Chart) -> anyhow::Result<Markup> {
     let (rig, reply) = robot.early.as_ref().context("the robot stopped before it had seen anything")?;
-    let (title, sees, colour, tint) = match robot.eye {
-        Eye::Farfield => (
-            "With Farfield",
-            "learns from that to see much further",
-            "#1565d8",
-            picture::confidence(&confidence(reply)?),
-        ),
-        _ => (
-            "Range alone",
-            "knows nothing beyond that",
-            "#d9480f",
-            picture::labels(&plane(&reply.near_labels)?),
-        ),
+    let measures = format!("Measures {} m ahead, and", rig.near_range_m);
+    let (title, story, colour) = match robot.role {
+        Role::RangeAlone => ("Range alone", format!("{measures} knows nothing beyond that."), ORANGE),
+        Role::Farfield => {
+            ("With Farfield", format!("{measures} learns from that to see much further."), BLUE)
+        }
+        Role::Scout => {
+            ("The scout", "Range calls mud flat. It is slowed once, and learns how mud looks.".into(), ORANGE)
+        }
+        Role::Follower => {
+            ("The follower", "Has never met mud, but its own node has the scout's models.".into(), BLUE)
+        }
     };
+    let mut tint = match robot.role {
+        Role::RangeAlone => picture::labels(&plane(&reply.near_labels)?),
+        _ => picture::confidence(&confidence(reply)?),
+    };
+    picture::mark_difficulty(&mut tint, &plane(&reply.difficulty)?);
     // The same view as the robot's, with more pixels.
     let sharp = Rig { width: 2 * rig.width, height: 2 * rig.height, focal_px: 2.0 * rig.focal_px, ..*rig };
     let view = picture::overlay(&robot.course.world.shoot_left(&sharp).left, tint);
@@ -92,8 +97,9 @@ fn column(robot: &Robot, chart: &Chart) -> anyhow::Result<Markup> {
         text.title y="22" { (title) }
         text.title x=(COLUMN) y="22" text-anchor="end" {
             @if !outcome.arrived { "lost after " } (outcome.steps) " steps"
+            @if robot.role.feels() { ", " (outcome.in_mud) " in mud" }
         }
-        text y="48" { "Measures " (rig.near_range_m) " m ahead, and " (sees) "." }
+        text y="48" { (story) }
         (CHART.show(chart.image.size(), track(robot, rig, chart, colour)))
         (VIEW.caption("Its view from the arrow"))
         (VIEW.show(view.size(), photo(&view)?))
@@ -139,9 +145,9 @@ fn arrow([x, y]: [f32; 2], rig: &Rig, scale: f32) -> Markup {
     html! { path d="M10 0-8 7-4 0-8-7Z" transform=(transform) fill="#fff" stroke="#1e1e1e" stroke-width="1.5" {} }
 }
 
-fn key(width: usize) -> Markup {
-    let entries =
-        [(0, "ground", 0), (90, "likely obstacle", 100), (100, "obstacle", 254), (-1, "unknown", 364)];
+fn key(width: usize, role: Role) -> Markup {
+    let costly = if role.feels() { "difficult ground" } else { "likely obstacle" };
+    let entries = [(0, "ground", 0), (90, costly, 100), (100, "obstacle", 254), (-1, "unknown", 364)];
     html! {
         @for (cost, name, left) in entries {
             @let [red, green, blue] = picture::cost_grid(&[cost], 1).at(0, 0);

@@ -67,7 +67,8 @@ impl<'a> Column<'a> {
         };
         // Where range should have seen ground and saw nothing, there may be a ledge or something too close to measure.
         let bearing = fan.bearings[column] * polar::BEARINGS / BEARINGS;
-        let is_accounted_for = near.relief.as_ref().is_none_or(|relief| {
+        let is_accounted_for = near.measured.as_ref().is_none_or(|measured| {
+            let relief = measured.relief();
             [polar::BEARINGS - 1, 0, 1]
                 .iter()
                 .any(|aside| relief.is_accounted_for[(bearing + aside) % polar::BEARINGS])
@@ -76,6 +77,12 @@ impl<'a> Column<'a> {
         self.sure_near_rows = fan.row(0.8 * projection.near_range_m) as usize;
         self.first_far_row =
             if is_accounted_for { (0..rows).rev().take_while(is_far).last().unwrap_or(rows) } else { rows };
+    }
+
+    /// Each row's, which may be outside the image.
+    #[inline(always)]
+    pub fn pixels(&self) -> impl Iterator<Item = usize> {
+        self.indices.iter().map(|&pixel| pixel as usize)
     }
 
     /// The highest row of ground, streaks aside.
@@ -115,6 +122,11 @@ impl<'a> Column<'a> {
                 }
                 Seen::Thing(_) => {
                     let end = run_end(|seen| matches!(seen, Seen::Thing(_)));
+                    if let Some(top) = self.yielding_end(row..end) {
+                        ground[row.max(self.first_far_row).min(top)..top].fill(cost::YIELDING);
+                        (row, open_rows) = (top, open_rows + top - row);
+                        continue;
+                    }
                     // A method that knows nothing of the ground either says nothing by not knowing what is on it.
                     let is_judged = self.seen[row..end].iter().any(|seen| *seen != Seen::Thing(0))
                         || row > 0 && self.pixels.is_recognised_as_ground(self.indices[row - 1] as usize);
@@ -139,6 +151,21 @@ impl<'a> Column<'a> {
             row += 1;
         }
         contacts
+    }
+
+    /// Where the lowest rows of a thing stop looking like what gives way, if they do and it may be low enough.
+    #[inline(always)]
+    fn yielding_end(&self, rows: Range<usize>) -> Option<usize> {
+        /// What is lower than the camera ends below the horizon, by this share of its foot's way down at least.
+        const BELOW: f32 = 0.1;
+        let gives_way = |row: &usize| self.pixels.gives_way(self.indices[*row] as usize);
+        let first = rows.clone().take(OUTLINE_ROWS).find(gives_way)?;
+        let top = first + (first..rows.end).take_while(gives_way).count();
+        self.fan
+            .nearness
+            .get(top)
+            .is_some_and(|&nearness| nearness > BELOW * self.fan.nearness[first])
+            .then_some(top)
     }
 
     /// Where the lowest rows of a thing stop looking as if they lay flat, by a cumulative sum test.

@@ -58,6 +58,17 @@ impl FarField {
         })
     }
 
+    /// What the open ground costs for its difficulty alone.
+    pub fn difficulty_costs(&self) -> FarCosts<'_> {
+        let mut costs =
+            Vec::from_iter(self.ground.iter().map(|&held| if held < 0 { cost::UNKNOWN } else { 0 }));
+        costs
+            .iter_mut()
+            .zip(&self.difficulty)
+            .for_each(|(held, &cost)| *held = if *held < 0 { *held } else { cost });
+        FarCosts { fan: &self.fan, costs }
+    }
+
     fn with_bands(&self, mut costs: Vec<i8>, cell_m: f32, cost: impl Fn(&Contact) -> i8) -> FarCosts<'_> {
         let (Self { fan, contacts, .. }, rows) = (self, self.fan.nearness.len());
         for (column, own) in contacts.iter().enumerate() {

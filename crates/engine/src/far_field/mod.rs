@@ -9,12 +9,13 @@ mod pixels;
 use column::Column;
 pub use costs::FarCosts;
 use fan::Fan;
-use farfield_geometry::{NearField, Projection, cost};
-use farfield_parallel::Cpu;
-use farfield_raster::{Confidence, Raster, Rgb};
+use farfield_geometry::{Projection, cost};
+use farfield_raster::{Confidence, Raster};
 use fearless_simd::dispatch;
 use outline::Contact;
 use pixels::Pixels;
+
+use crate::Observation;
 
 /// An obstacle's shadow is widened by this many bearings on each side, as the methods blur its outline.
 const BLUR: usize = 2;
@@ -31,23 +32,26 @@ pub struct FarField {
     fan: Fan,
     /// Column by column: the cost of open ground, or unknown.
     ground: Vec<i8>,
+    /// Likewise: the cost for its difficulty, if it is ground. Empty if nothing has any.
+    difficulty: Vec<i8>,
     /// Each column's.
     contacts: Vec<Vec<Contact>>,
 }
 
 impl FarField {
+    /// `difficulty` has a cost for each of the lens's pixels.
     pub fn new(
-        near: &NearField,
+        observation: &Observation,
         projection: &Projection,
-        image: Option<&Raster<Rgb>>,
         confidence: &Confidence,
-        cpu: Cpu,
+        difficulty: Option<&Raster<i8>>,
     ) -> Self {
-        let (mut fan, pixels) = (Fan::new(projection), Pixels::new(near, projection, image, confidence, cpu));
+        let (mut fan, pixels) = (Fan::new(projection), Pixels::new(observation, projection, confidence));
         let (rows, columns) = (fan.nearness.len(), fan.bearings.len());
         let (mut ground, mut shadows, mut contacts) =
             (vec![cost::UNKNOWN; rows * columns], Vec::new(), Vec::new());
-        dispatch!(cpu.level, _ => {
+        let mut difficult = Vec::new();
+        dispatch!(observation.cpu.level, _ => {
             let (mut column, mut tops) = (Column::new(&fan, &pixels), Vec::new());
             for n in (0..columns).step_by(8) {
                 column.sample(n);
@@ -58,6 +62,9 @@ impl FarField {
             for (n, ground) in ground.chunks_exact_mut(rows).enumerate() {
                 column.sample(n);
                 contacts.push(column.read(ground, |rows| shadows.push((n, rows))));
+                if let Some(costs) = difficulty {
+                    difficult.extend(column.pixels().map(|pixel| costs.pixels().get(pixel).copied().unwrap_or(0)));
+                }
             }
         });
         for (n, hidden) in shadows {
@@ -66,6 +73,6 @@ impl FarField {
             }
         }
         let contacts = outline::trace(&contacts, &mut ground, &fan);
-        Self { fan, ground, contacts }
+        Self { fan, ground, difficulty: difficult, contacts }
     }
 }

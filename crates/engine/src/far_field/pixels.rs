@@ -1,8 +1,9 @@
 //! What each pixel of a frame shows, by range where there is any, and otherwise by its looks.
 
 use farfield_geometry::{NearField, Projection, cost, kind};
-use farfield_parallel::Cpu;
 use farfield_raster::{Confidence, GROUND, OBSTACLE, Raster, Rgb, UNKNOWN};
+
+use crate::Observation;
 
 /// Under this confidence in both classes, no model recognises the pixel.
 const RECOGNISED: u8 = 16;
@@ -30,16 +31,19 @@ pub struct Pixels<'a> {
     levels: [Raster<'a, u8>; 2],
     kinds: Option<&'a [u8]>,
     ignore: Option<Raster<'a, u8>>,
+    /// Not zero where something that stands would give way, if it is low.
+    gives_way: Option<Raster<'a, u8>>,
 }
 
 impl<'a> Pixels<'a> {
     pub fn new(
-        near: &'a NearField,
+        Observation { appearance, near, recalled, cpu, .. }: &'a Observation,
         projection: &'a Projection,
-        image: Option<&'a Raster<Rgb>>,
         confidence: &'a Confidence,
-        cpu: Cpu,
     ) -> Self {
+        let (image, cpu) = (appearance.colour(), *cpu);
+        let gives_way =
+            recalled.crossable.as_ref().map(|cells| cells.up_to_m.map(|up_to_m| u8::from(up_to_m > 0.0)));
         let resized = |raster: &'a Raster<u8>| raster.borrowed().resized_on(cpu, projection.lens.size);
         Self {
             near,
@@ -48,6 +52,7 @@ impl<'a> Pixels<'a> {
             levels: [&confidence.ground, &confidence.obstacle].map(resized),
             kinds: near.kinds.as_ref().or(near.labels.as_ref()).map(Raster::pixels),
             ignore: near.ignore.as_ref().map(resized),
+            gives_way: gives_way.map(|cells| cells.resized_on(cpu, projection.lens.size)),
         }
     }
 
@@ -72,6 +77,11 @@ impl<'a> Pixels<'a> {
             }
             _ => Seen::Measured,
         }
+    }
+
+    #[inline(always)]
+    pub fn gives_way(&self, pixel: usize) -> bool {
+        self.gives_way.as_ref().and_then(|mask| mask.pixels().get(pixel)).is_some_and(|&does| does != 0)
     }
 
     pub fn is_recognised_as_ground(&self, pixel: usize) -> bool {

@@ -2,6 +2,7 @@
 //!
 //! It is a sparse set of [tiles](tile), so a frame costs the same however far the robot has driven.
 
+mod difficulty;
 mod keyframes;
 mod odometry;
 mod tile;
@@ -10,6 +11,7 @@ mod window;
 use std::collections::{BTreeMap, VecDeque};
 use std::hash::{DefaultHasher, Hash, Hasher};
 
+use difficulty::Difficulty;
 use farfield_geometry::{Footprint, Pose};
 use fearless_simd::dispatch;
 use keyframes::Keyframes;
@@ -20,6 +22,7 @@ use tile::{SIDE, Tile, View};
 pub use window::MapSpec;
 
 use crate::Evidence;
+use crate::difficulty::cost_of;
 use crate::far_field::{FarCosts, FarField};
 
 /// The side of a cell.
@@ -38,6 +41,14 @@ pub struct Visit<'a> {
     pub stamp_ns: i64,
     pub pose: Pose,
     pub footprint: Footprint,
+    /// How the ground there felt.
+    pub difficulty: Option<f32>,
+}
+
+impl Visit<'_> {
+    pub(crate) fn fixed_from_site(&self) -> Isometry2<f64> {
+        Isometry2::new([self.pose.x_m, self.pose.y_m].into(), self.pose.heading_rad())
+    }
 }
 
 #[derive(Default)]
@@ -69,13 +80,12 @@ impl Map {
         let is_turning = self.odometry.get_or_insert_with(|| Odometry::new(visit)).advance(visit);
         self.frames += 1;
 
-        let fixed_from_site =
-            Isometry2::new([visit.pose.x_m, visit.pose.y_m].into(), visit.pose.heading_rad());
+        let fixed_from_site = visit.fixed_from_site();
         let is_keyframe =
             evidence.camera_yaw_rad().is_some_and(|yaw_rad| self.keyframes.admit(visit, yaw_rad));
         let far = if is_keyframe || is_turning { evidence.predicted() } else { None };
         self.fuse(&fixed_from_site, evidence, far, is_turning);
-        self.stand_on(&fixed_from_site, &visit.footprint);
+        self.stand_on(&fixed_from_site, visit);
         self.tiles.retain(|&key, tile| {
             tile.forget_glimpses(self.frames);
             (middle_m(key) - fixed_from_site.translation.vector).coords.amax() < REACH_M + TILE_M
@@ -96,6 +106,9 @@ impl Map {
         is_turning: bool,
     ) {
         let predicted = far.map(|far| far.doubted_costs(CELL_M as f32));
+        // A view in which nothing is difficult still brings down what the map holds.
+        let is_felt = evidence.has_difficulty() || self.tiles.values().any(|tile| tile.difficulty.is_some());
+        let difficulty = is_felt.then(|| evidence.difficulty_costs(far));
         let (relief, frame) = (evidence.measured, self.frames);
         let mut marks = BTreeMap::<_, Vec<_>>::new();
         for mark in relief.iter().flat_map(|relief| &relief.marks) {
@@ -125,21 +138,30 @@ impl Map {
             dispatch!(evidence.cpu.level, _ => {
                 view.look(relief, predicted, marks, [first_m, across_m, down_m]);
                 if view.shows_anything() || self.tiles.contains_key(&key) {
-                    self.tiles.entry(key).or_default().fuse(&view, is_turning, frame);
+                    let tile = self.tiles.entry(key).or_default();
+                    tile.fuse(&view, is_turning, frame);
+                    if let Some(seen) = difficulty.as_ref().filter(|_| evidence.has_difficulty() || tile.difficulty.is_some()) {
+                        Difficulty::fuse(&mut tile.difficulty, seen, [first_m, across_m, down_m]);
+                    }
                 }
             });
         }
     }
 
-    /// The ground under the robot is free. Its footprint may be generous, so only its very middle clears a mark.
-    fn stand_on(&mut self, fixed_from_site: &Isometry2<f64>, footprint: &Footprint) {
+    /// The ground under the robot is free, but for how it felt. Its footprint may be generous, so only its very
+    /// middle clears a mark.
+    fn stand_on(&mut self, fixed_from_site: &Isometry2<f64>, Visit { footprint, difficulty, .. }: &Visit) {
         let [along, across] =
             [footprint.length_m, footprint.width_m].map(|side_m| (f64::from(side_m) / CELL_M) as i32 - 1);
         for (x, y) in
             (-along.max(0)..=along.max(0)).flat_map(|x| (-across.max(0)..=across.max(0)).map(move |y| (x, y)))
         {
             let (key, cell) = locate(fixed_from_site * (Point2::new(x, y).cast() * (CELL_M / 2.0)));
-            self.tiles.entry(key).or_default().stand_on(cell, (x, y) == (0, 0));
+            let tile = self.tiles.entry(key).or_default();
+            tile.stand_on(cell, (x, y) == (0, 0));
+            if let Some(difficulty) = difficulty {
+                Difficulty::feel(&mut tile.difficulty, cell, cost_of(*difficulty));
+            }
         }
     }
 }

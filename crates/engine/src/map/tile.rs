@@ -5,11 +5,12 @@ use farfield_geometry::{Relief, cost};
 use farfield_parallel::{at_least, at_most, pick};
 use nalgebra::Vector2;
 
+use super::difficulty::Difficulty;
 use crate::far_field::{BEFORE, BEHIND, FarCosts, UNSEEN};
 
 pub const SIDE: usize = 32;
-const CELLS: usize = SIDE * SIDE;
-type Layer<T> = [T; CELLS];
+pub const CELLS: usize = SIDE * SIDE;
+pub type Layer<T> = [T; CELLS];
 
 /// A mark goes after as many views of ground as it has had views itself, up to this many.
 const MOST_SIGHTINGS: u8 = 2;
@@ -58,6 +59,7 @@ pub struct Tile {
     predicted: Layer<i8>,
     closeness: Layer<u8>,
     marked_in_frame: u64,
+    pub difficulty: Option<Box<Difficulty>>,
 }
 
 impl Default for View {
@@ -86,8 +88,15 @@ impl Default for Tile {
             predicted,
             closeness: [0; CELLS],
             marked_in_frame: 0,
+            difficulty: None,
         }
     }
+}
+
+/// From 0 to 255, for a place in the site's frame.
+#[inline(always)]
+pub fn closeness(x_m: f32, y_m: f32) -> f32 {
+    255.0 * CLOSE_M / (x_m * x_m + y_m * y_m + CLOSE_M * CLOSE_M).sqrt()
 }
 
 impl View {
@@ -111,9 +120,9 @@ impl View {
             }
             if let Some(predicted) = predicted {
                 predicted.costs_along(start_m, across_m, &mut self.predicted[cells.clone()]);
-                for (n, closeness) in (0..SIDE as i32).zip(&mut self.closeness[cells]) {
+                for (n, close) in (0..SIDE as i32).zip(&mut self.closeness[cells]) {
                     let (x, y) = (start_m.x + n as f32 * across_m.x, start_m.y + n as f32 * across_m.y);
-                    *closeness = 255.0 * CLOSE_M / (x * x + y * y + CLOSE_M * CLOSE_M).sqrt();
+                    *close = closeness(x, y);
                 }
             }
         }
@@ -234,7 +243,7 @@ impl Tile {
         std::array::from_fn(|n| self.ground[row * SIDE + n].max(self.marks[row * SIDE + n]))
     }
 
-    /// Measurement wins wherever there is any.
+    /// Measurement wins over prediction wherever there is any. Difficulty raises either.
     #[inline(always)]
     pub fn costs(&self, row: usize) -> [i8; SIDE] {
         let [ground, marks, predicted] =
@@ -243,6 +252,11 @@ impl Tile {
         for n in 0..SIDE {
             let measured = ground[n].max(marks[n]);
             costs[n] = pick(measured >= 0, measured, predicted[n]);
+        }
+        if let Some(difficulty) = &self.difficulty {
+            for (cost, &felt) in costs.iter_mut().zip(&difficulty.costs[row * SIDE..]) {
+                *cost = pick(felt > 0, felt.max(*cost), *cost);
+            }
         }
         costs
     }

@@ -143,7 +143,10 @@ fn the_ground_between_rings_clears_no_mark_and_a_wall_has_no_holes_in_fine_cells
         let observation = observe(&image, &sensors, Cpu::best());
         let confidence = Confidence::unknown((320, 240));
         let evidence = observation.evidence(&confidence);
-        map.integrate(&Visit { camera: "", stamp_ns, pose, footprint: Footprint::default() }, &evidence);
+        map.integrate(
+            &Visit { camera: "", stamp_ns, pose, footprint: Footprint::default(), difficulty: None },
+            &evidence,
+        );
         assert_eq!(map.costs(&MapSpec::default()).unwrap().at(5.9, 0.1), Some(100));
     }
 

@@ -31,7 +31,7 @@ impl Robot {
         let (image, pose) = (Appearance::Colour(shot.left.borrowed()), Pose::from(pose));
         let sensors = Sensors { pose: Some(pose), ..shot.depth_sensors() };
         let observation = observe(&image, &sensors, self.cpu.unwrap_or(Cpu::best()));
-        let visit = Visit { camera: "", stamp_ns, pose, footprint: Footprint::default() };
+        let visit = Visit { camera: "", stamp_ns, pose, footprint: Footprint::default(), difficulty: None };
         self.map.integrate(&visit, &observation.evidence(&shot.true_confidence()))
     }
 

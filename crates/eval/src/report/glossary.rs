@@ -77,6 +77,7 @@ fn explain<'a>(name: &'a str, kind: &Kind) -> (&'a str, &'static str) {
             name,
             "Marks what looks like the ground just ahead, and leaves the rest unknown. It never says obstacle.",
         ),
+        Kind::Served(MethodName::Difficulty) => unreachable!("no plan holds it, since it classifies nothing"),
         Kind::WithoutEncoder => (name, "The default method on colour alone, to show what the encoder adds."),
         Kind::GaussianSvm => (
             name,

@@ -1,5 +1,6 @@
 //! Where the robot was at each of a drive's frames.
 
+mod difficulty;
 mod subject;
 mod table;
 
@@ -23,6 +24,8 @@ pub struct StampedPose {
     pub pose: Pose,
     /// Zero if the file has no times.
     pub stamp_ns: i64,
+    /// How the ground felt there, if a file beside the poses says.
+    pub difficulty: Option<f32>,
 }
 
 impl Drive {
@@ -41,12 +44,20 @@ impl Drive {
         let mut rows = read_with(&path, table::rows)?;
         subject::to_robot(&mut rows, camera.poses_of, &mounting, self.camera_from_cloud(&camera)?)
             .map_err(refuse)?;
-        let paired = self.images.iter().zip(pair(&rows, &self.images).map_err(refuse)?);
-        let stamped = |Row { seconds, pose }| StampedPose {
+        let rows = pair(&rows, &self.images).map_err(refuse)?;
+        let frames_s = Vec::from_iter(rows.iter().map(|row| row.as_ref()?.seconds));
+        let felt = match difficulty::beside(&path) {
+            Some(path) => read_with(&path, |file| difficulty::of_frames(file, &frames_s))?,
+            None => vec![None; rows.len()],
+        };
+        let paired = self.images.iter().zip(rows).zip(felt);
+        let stamped = |Row { seconds, pose }, difficulty| StampedPose {
+            difficulty,
             pose: pose.into(),
             stamp_ns: (seconds.unwrap_or(0.0) * 1e9).round() as i64,
         };
-        let found: Vec<_> = paired.map(|(image, row)| Some((image.clone(), stamped(row?)))).collect();
+        let found: Vec<_> =
+            paired.map(|((image, row), felt)| Some((image.clone(), stamped(row?, felt)))).collect();
         let (missing, total) = (found.iter().filter(|pose| pose.is_none()).count(), found.len());
         if missing > 0 {
             let name = printable(path.display());

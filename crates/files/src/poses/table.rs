@@ -7,6 +7,7 @@ use crate::transform::from_matrix;
 
 const LAYOUTS: &str =
     "8 numbers (TUM's layout: seconds x y z qx qy qz qw) or 12 (KITTI's: a matrix of 3 x 4)";
+const TUM_COLUMNS: usize = 8;
 /// Beyond any map projection's coordinates.
 const REACH_M: f64 = 1e8;
 
@@ -19,10 +20,9 @@ pub struct Row {
 
 /// In order of time. There is at least one.
 pub fn rows(file: &[u8]) -> Result<Vec<Row>, String> {
-    let text = encoding_rs::UTF_8.decode(file).0.replace("\r\n", "\n");
     let (mut rows, mut named, mut width) = (Vec::new(), None, None);
-    for (line, number) in text.split(['\n', '\r']).zip(1..) {
-        let cells = cells(line.split('#').next().unwrap_or_default());
+    for (line, number) in lines(file).iter().zip(1..) {
+        let cells = cells(line.split('#').next().unwrap_or_default(), TUM_COLUMNS);
         let numbers = cells.iter().filter(|cell| value(cell).is_ok()).count();
         if rows.is_empty() && (numbers < 4 || 2 * numbers <= cells.len()) {
             named = named_columns(line).or(named);
@@ -42,15 +42,20 @@ pub fn rows(file: &[u8]) -> Result<Vec<Row>, String> {
     Ok(rows)
 }
 
-/// A comma separates cells, unless something else already parts the line into a row: then it is a decimal mark.
-fn cells(line: &str) -> Vec<&str> {
+/// Whatever their endings and the file's byte order mark.
+pub fn lines(file: &[u8]) -> Vec<String> {
+    encoding_rs::UTF_8.decode(file).0.replace("\r\n", "\n").split(['\n', '\r']).map(String::from).collect()
+}
+
+/// A comma separates cells, unless something else already parts the line into `columns`: then it is a decimal mark.
+pub fn cells(line: &str, columns: usize) -> Vec<&str> {
     let split = |also: &[char]| -> Vec<&str> {
         let parts = line.split(|c: char| c.is_whitespace() || ";|\"".contains(c) || also.contains(&c));
         parts.filter(|part| !part.is_empty()).collect()
     };
     let parts = split(&[]);
     let commas_separate =
-        parts.len() < 8 || parts.iter().any(|part| part.starts_with(',') || part.ends_with(','));
+        parts.len() < columns || parts.iter().any(|part| part.starts_with(',') || part.ends_with(','));
     if !commas_separate {
         return parts;
     }
@@ -68,7 +73,7 @@ fn quoted_cells(line: &str) -> Vec<&str> {
     parts.map(|part| part.trim().trim_matches('"')).filter(|part| !part.is_empty()).collect()
 }
 
-fn value(cell: &str) -> Result<f64, String> {
+pub fn value(cell: &str) -> Result<f64, String> {
     let parsed = cell.replace(',', ".").parse().ok().filter(|value: &f64| value.is_finite());
     parsed.ok_or_else(|| format!("expected a number, but found {cell:?}"))
 }
@@ -76,7 +81,8 @@ fn value(cell: &str) -> Result<f64, String> {
 /// Where a heading puts TUM's eight columns, if it names them all, and how many columns it has.
 fn named_columns(line: &str) -> Option<([usize; 8], usize)> {
     let letters = |cell: &&str| cell.to_lowercase().chars().filter(char::is_ascii_alphabetic).collect();
-    let names: Vec<String> = cells(line.trim_start_matches(['#', '%', ' '])).iter().map(letters).collect();
+    let names: Vec<String> =
+        cells(line.trim_start_matches(['#', '%', ' ']), TUM_COLUMNS).iter().map(letters).collect();
     let place = |axis: &str| {
         let spellings = [axis.to_owned(), format!("t{axis}"), format!("p{axis}"), format!("{axis}m")];
         names.iter().position(|name| spellings.contains(name))
@@ -110,6 +116,6 @@ fn row(cells: &[&str], named: Option<([usize; 8], usize)>) -> Result<Row, String
 }
 
 /// A time too large to be seconds is milli-, micro- or nanoseconds since 1970.
-fn seconds(time: f64) -> f64 {
+pub fn seconds(time: f64) -> f64 {
     [1e9, 1e6, 1e3].into_iter().find(|&unit| time > 1e8 * unit).map_or(time, |unit| time / unit)
 }

@@ -14,6 +14,7 @@ use farfield_proto::{
 use farfield_store::{MemoryName, RobotName};
 use farfield_terrain::{Learning, ModelId, Space, StoredModel};
 
+use super::lessons::refused;
 use super::{Node, watching};
 use crate::access::Right;
 use crate::admission::Turn;
@@ -61,7 +62,8 @@ impl Node {
         }
         clock.lap(|timings| &mut timings.decode_ms);
 
-        let observation = self.engine.observe(&frame, cpu);
+        let memory = self.store.snapshot_with_pending(&name);
+        let observation = self.engine.observe_recalling(&frame, &memory, cpu);
         clock.lap(|timings| &mut timings.geometry_ms);
 
         let space = method.space(&observation.scene(method));
@@ -73,18 +75,16 @@ impl Node {
         let learning = if barred.is_some() { Learning::Never } else { asked.learning };
         let named = Some(&named[..]).filter(|named| !named.is_empty());
         let options = Options { method, learning, k: asked.k, named, last_voters: &last_voters };
-        let perception = self.engine.perceive(
-            &observation,
-            &self.store.snapshot_with_pending(&name),
-            &options,
-            &mut |stage| clock.stage(stage),
-        );
+        let perception =
+            self.engine.perceive(&observation, &memory, &options, &mut |stage| clock.stage(stage));
 
         let evidence = LazyCell::new(|| observation.evidence(&perception.confidence));
         let seen = visit.map(|visit| (visit, &*evidence));
         let mut held = state.lock();
         held.integrate(&echo.frame_name, &perception);
-        let started = seen.and_then(|(visit, evidence)| held.map.integrate(&visit, evidence));
+        let taught = (learning != Learning::Never).then_some(&memory);
+        let (started, felt) =
+            seen.map(|(visit, evidence)| held.visit(&visit, evidence, taught)).unwrap_or_default();
         let map = asked.map.and_then(|spec| held.map.costs(&spec)).map(wire::cost_grid);
         drop(held);
 
@@ -107,7 +107,13 @@ impl Node {
 
         // Waiting for the disk needs no core.
         drop(turn);
-        let lesson = self.take_lesson(&name, robot.clone(), barred.map_or(Ok(update), Err));
+        let take = |update| match &barred {
+            Some(refusal) => refused(refusal),
+            None => self.take_lesson(&name, robot.clone(), update),
+        };
+        let lesson = take(update);
+        // A stretch with two looks teaches two models, and the reply names one.
+        reply.difficulty_lesson = felt.into_iter().map(take).min_by_key(|lesson| lesson.model_id.is_empty());
         clock.lap(|timings| &mut timings.store_ms);
 
         self.usage.record(&name, &self.store.snapshot_with_pending(&name), &voters);

@@ -25,13 +25,8 @@ impl Node {
     }
 
     /// A model that cannot be stored is no reason to leave a moving robot without its answer.
-    pub fn take_lesson(
-        &self,
-        memory: &MemoryName,
-        robot: Option<RobotName>,
-        update: Result<MemoryUpdate, Refusal>,
-    ) -> Lesson {
-        let lesson = update.and_then(|update| match update {
+    pub fn take_lesson(&self, memory: &MemoryName, robot: Option<RobotName>, update: MemoryUpdate) -> Lesson {
+        let lesson = match update {
             MemoryUpdate::Learned(learned) => self.keep_without_stalling(memory, robot, &learned),
             MemoryUpdate::Deleted(id) => Err(Refusal::ModelDeleted { memory: memory.clone(), id }),
             MemoryUpdate::NotNeeded => {
@@ -39,8 +34,8 @@ impl Node {
             }
             MemoryUpdate::NotAsked => Ok(not_learned(LessonResult::NotAsked, "not asked to")),
             MemoryUpdate::Unteachable(reason) => Ok(not_learned(LessonResult::Unteachable, reason)),
-        });
-        lesson.unwrap_or_else(|refusal| not_learned(LessonResult::Refused, refusal))
+        };
+        lesson.unwrap_or_else(|refusal| refused(&refusal))
     }
 
     /// Returns once the model would survive a power cut.
@@ -79,6 +74,10 @@ fn learned_lesson(learned: &Learned, taught: Option<Taught>) -> Lesson {
     };
     let model_id = learned.known.id.to_string();
     Lesson { result: result.into(), reason: format!("{verb} model {model_id}"), model_id }
+}
+
+pub fn refused(refusal: &Refusal) -> Lesson {
+    not_learned(LessonResult::Refused, refusal)
 }
 
 fn not_learned(result: LessonResult, why: impl std::fmt::Display) -> Lesson {

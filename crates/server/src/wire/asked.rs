@@ -1,7 +1,7 @@
 use farfield_engine::map::MapSpec;
 use farfield_engine::{CostGrid, Frame, GridSpec, Observation};
 use farfield_proto::{self as proto, ClassifyRequest, ClassifyResponse};
-use farfield_raster::{Confidence, Raster, UNKNOWN};
+use farfield_raster::{Confidence, Raster, UNKNOWN, picture};
 use farfield_terrain::{Learning, Ranked};
 
 use super::enum_value;
@@ -20,6 +20,7 @@ pub struct Asked {
     near_labels: bool,
     /// Its longest side, at most.
     overlay: Option<usize>,
+    difficulty: bool,
 }
 
 impl Asked {
@@ -53,13 +54,14 @@ impl Asked {
                 0 => usize::MAX,
                 side_px => side_px as usize,
             }),
+            difficulty: request.return_difficulty,
         })
     }
 
     /// At most, for an appearance of this size.
     pub fn reply_bytes(&self, (width, height): (usize, usize)) -> usize {
-        let confidences =
-            usize::from(self.confidences) * if matches!(self.output, Output::Float32) { 8 } else { 2 };
+        let confidences = (2 * usize::from(self.confidences) + usize::from(self.difficulty))
+            * if matches!(self.output, Output::Float32) { 4 } else { 1 };
         let cells: usize =
             self.grid.into_iter().chain(self.map.map(|map| map.grid())).map(|grid| grid.cell_count()).sum();
         width
@@ -71,17 +73,28 @@ impl Asked {
     /// Adds the answer, and whatever else was asked for, to `rest`.
     pub fn reply(
         &self,
-        &Observation { appearance, ref near, cpu, .. }: &Observation,
+        observation @ &Observation { appearance, ref near, cpu, .. }: &Observation,
         confidence: Confidence,
         voters: &[Ranked],
         grid: Option<CostGrid>,
         rest: ClassifyResponse,
     ) -> ClassifyResponse {
         let summary = reply::summary(&confidence, voters, near.plane);
-        let overlay =
-            self.overlay.map(|side_px| reply::png(&reply::overlay(appearance, &confidence, side_px, cpu)));
+        let (width, height) = appearance.size();
+        let difficulty = (self.overlay.is_some() || self.difficulty)
+            .then(|| observation.difficulty(&confidence))
+            .flatten();
+        let overlay = self.overlay.map(|side_px| {
+            let mut overlay = reply::overlay(appearance, &confidence, side_px, cpu);
+            difficulty
+                .iter()
+                .for_each(|levels| picture::mark_difficulty(&mut overlay, &levels.shrunk(side_px)));
+            reply::png(&overlay)
+        });
+        let difficulty = self
+            .difficulty
+            .then(|| self.output.image(difficulty.unwrap_or_else(|| Raster::filled(width, height, 0))));
         let near_labels = self.near_labels.then(|| {
-            let (width, height) = appearance.size();
             Output::Mono8.image(near.labels.clone().unwrap_or_else(|| Raster::filled(width, height, UNKNOWN)))
         });
         let image = |levels| self.confidences.then(|| self.output.image(levels));
@@ -90,7 +103,18 @@ impl Asked {
         let (ground, obstacle) = cpu.join(|| image(confidence.ground), || image(confidence.obstacle));
         let (models, plane, cost_grid) =
             (reply::scored(voters), near.plane.map(reply::plane), grid.map(reply::cost_grid));
-        ClassifyResponse { ground, obstacle, models, near_labels, summary, plane, cost_grid, overlay, ..rest }
+        ClassifyResponse {
+            ground,
+            obstacle,
+            models,
+            near_labels,
+            summary,
+            plane,
+            cost_grid,
+            overlay,
+            difficulty,
+            ..rest
+        }
     }
 }
 

@@ -54,12 +54,7 @@ fn method_name(field: &str, value: i32) -> Result<MethodName, Refusal> {
         proto::Method::Unspecified => MethodName::Adaptive,
         proto::Method::Paper => MethodName::Paper,
         proto::Method::Path => MethodName::Path,
-        proto::Method::Difficulty => {
-            return Err(Refusal::invalid(
-                field,
-                "expected a method that classifies, but found METHOD_DIFFICULTY",
-            ));
-        }
+        proto::Method::Difficulty => MethodName::Difficulty,
     })
 }
 
@@ -67,6 +62,10 @@ pub fn method(methods: &Methods, method: i32, path_distance: i32) -> Result<&dyn
     let name = method_name("method", method)?;
     let distance: proto::PathDistance = enum_value("path_distance", path_distance)?;
     match (name, (distance as usize).checked_sub(1)) {
+        (MethodName::Difficulty, _) => Err(Refusal::invalid(
+            "method",
+            "expected a method that classifies, but found METHOD_DIFFICULTY, which only frame.difficulty teaches",
+        )),
         (name, None) => Ok(methods.get(name)),
         (MethodName::Path, Some(position)) => Ok(methods.path_with(Distance::ALL[position])),
         (name, Some(_)) => Err(Refusal::invalid(
@@ -101,6 +100,7 @@ pub fn model_info(model: &ModelRecord) -> proto::ModelInfo {
         MethodName::Adaptive => proto::Method::Unspecified,
         MethodName::Paper => proto::Method::Paper,
         MethodName::Path => proto::Method::Path,
+        MethodName::Difficulty => proto::Method::Difficulty,
     };
     proto::ModelInfo {
         id: model.known.id.to_string(),

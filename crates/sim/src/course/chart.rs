@@ -6,6 +6,8 @@ use crate::Material;
 const GRASS: [f32; 3] = [196.0, 214.0, 168.0];
 const HEDGE: Rgb = [44, 88, 48];
 const BALE: Rgb = [206, 156, 48];
+const MUD: Rgb = [124, 92, 66];
+const TALL_GRASS: Rgb = [150, 170, 84];
 const INK: Rgb = [30, 30, 30];
 const PAPER: Rgb = [255; 3];
 
@@ -23,11 +25,18 @@ impl Course {
         let [width, height] = [0, 1].map(|axis| ((most[axis] - least[axis]) * px_per_m).ceil() as usize);
         let start_height_m = relief.height_m(self.start_m[0], self.start_m[1]);
         let image = Raster::from_fn(width, height, |x, y| {
-            let height_m = relief.height_m(least[0] + x as f32 / px_per_m, most[1] - y as f32 / px_per_m);
-            GRASS.map(|level| (level + 12.0 * (height_m - start_height_m)) as u8)
+            let [x_m, y_m] = [least[0] + x as f32 / px_per_m, most[1] - y as f32 / px_per_m];
+            match self.world.underfoot([x_m, y_m]) {
+                Material::Mud => MUD,
+                Material::TallGrass => TALL_GRASS,
+                _ => {
+                    let rise_m = relief.height_m(x_m, y_m) - start_height_m;
+                    GRASS.map(|level| (level + 12.0 * rise_m) as u8)
+                }
+            }
         });
         let mut chart = Chart { image, px_per_m };
-        for thing in &self.world.things {
+        for thing in self.world.things.iter().filter(|thing| !thing.gives_way()) {
             let colour = if thing.material == Material::Bale { BALE } else { HEDGE };
             chart.dot(thing.centre.xy().into(), thing.footprint_m(), colour);
         }

@@ -13,7 +13,7 @@ pub use pricing::{Pricing, inflated_prices};
 pub use run::{Outcome, Run};
 pub use sight::PerfectSight;
 
-use crate::{Relief, Rig, Thing, World};
+use crate::{Material, Relief, Rig, Thing, World};
 
 type Place = nalgebra::Vector2<f32>;
 
@@ -35,7 +35,7 @@ const BALES: usize = 24;
 /// ```
 #[derive(Clone, Debug)]
 pub struct Course {
-    /// Whatever stands in it is an obstacle.
+    /// Whatever stands in it is an obstacle, but for tall grass.
     pub world: World,
     /// The vehicle's camera. A run sets its place and heading.
     pub rig: Rig,
@@ -51,7 +51,7 @@ impl Course {
     pub fn new(seed: u64) -> Self {
         let mut random = fastrand::Rng::with_seed(seed);
         let mut between = |least: f32, most: f32| least + (most - least) * random.f32();
-        let (start_m, goal_m) = ([0.0, 0.0], [100.0, between(-4.0, 4.0)]);
+        let goal_m = [100.0, between(-4.0, 4.0)];
         let mut world = World::open(seed).on(Relief::rolling(seed, 4.0, 70.0));
 
         // The second is wider, so that it also catches a vehicle that has gone round the first.
@@ -83,6 +83,33 @@ impl Course {
                 world.things.push(Thing::bale(place.x, place.y));
             }
         }
+        Self::across(world, goal_m)
+    }
+
+    /// Four patches of mud lie across the way, and nothing stands in it.
+    pub fn muddy(seed: u64) -> Self {
+        let mut random = fastrand::Rng::with_seed(seed);
+        let patch = |world: World, x_m: f32| {
+            let [x, y, width] = [(); 3].map(|()| random.f32() - 0.5);
+            world.with_mud([x_m + 4.0 * x, 3.0 * y], [3.5, 5.5 + 2.0 * width])
+        };
+        let open = World::open(seed).on(Relief::rolling(seed, 3.0, 70.0));
+        Self::across([18.0, 40.0, 61.0, 82.0].into_iter().fold(open, patch), [100.0, 0.0])
+    }
+
+    /// A belt of grass, 0.5 m tall and 60 m long, lies across the way. Beyond it are stones as low, in a row.
+    pub fn overgrown(seed: u64) -> Self {
+        let mut world =
+            World::open(seed).with(Thing::block(Material::TallGrass, 14.0, 0.0, [6.0, 60.0, 0.5]));
+        world
+            .things
+            .extend((-3..=3).map(|y_m| Thing::block(Material::Stone, 30.0, y_m as f32, [1.0, 1.0, 0.5])));
+        Self::across(world, [42.0, 0.0])
+    }
+
+    /// From the origin.
+    fn across(world: World, goal_m: [f32; 2]) -> Self {
+        let start_m = [0.0; 2];
         // 75 degrees across, so that the vehicle has seen wherever it may steer.
         Self { world, rig: Rig { focal_px: 208.0, pitch_deg: 10.0, ..Rig::new(320, 180) }, start_m, goal_m }
     }
@@ -101,5 +128,9 @@ fn clearance_m(world: &World, place: Place) -> f32 {
 
 /// The centre and radius of each obstacle, seen from above.
 fn footprints(world: &World) -> impl Iterator<Item = (Place, f32)> {
-    world.things.iter().map(|thing| (thing.centre.xy(), thing.footprint_m()))
+    world
+        .things
+        .iter()
+        .filter(|thing| !thing.gives_way())
+        .map(|thing| (thing.centre.xy(), thing.footprint_m()))
 }

@@ -2,7 +2,7 @@ use nalgebra::Isometry3;
 
 use super::planner::plan;
 use super::{CostMap, Course, Place, Pricing, inflated_prices};
-use crate::{Rig, Shot};
+use crate::{Material, Rig, Shot};
 
 const STEP_M: f32 = 1.0;
 const STEP_NS: i64 = 500_000_000;
@@ -22,6 +22,9 @@ pub struct Outcome {
     pub steps: usize,
     /// Steps at which an obstacle stopped the vehicle.
     pub collisions: usize,
+    /// Steps that began in mud, where the vehicle is slow, and in tall grass.
+    pub in_mud: usize,
+    pub in_tall_grass: usize,
     pub arrived: bool,
     /// The start, and the vehicle's place after each step.
     pub track: Vec<[f32; 2]>,
@@ -51,7 +54,14 @@ impl Course {
             place,
             heading_deg: bearing_deg(Place::from(self.goal_m) - place),
             bumps: Vec::new(),
-            outcome: Outcome { steps: 0, collisions: 0, arrived: false, track: vec![self.start_m] },
+            outcome: Outcome {
+                steps: 0,
+                collisions: 0,
+                in_mud: 0,
+                in_tall_grass: 0,
+                arrived: false,
+                track: vec![self.start_m],
+            },
         }
     }
 
@@ -89,6 +99,15 @@ impl Run<'_> {
         (self.outcome.steps as i64 + 1) * STEP_NS
     }
 
+    /// How the ground feels here: the share of a step's length that the vehicle loses.
+    pub fn difficulty(&self) -> f32 {
+        self.underfoot().difficulty()
+    }
+
+    fn underfoot(&self) -> Material {
+        self.course.world.underfoot(self.place.into())
+    }
+
     /// The left image, depth as a stereo camera would give it, and a camera with its mounting.
     pub fn shot(&self) -> Shot {
         let (world, rig) = (&self.course.world, self.rig());
@@ -102,6 +121,8 @@ impl Run<'_> {
         let turn_deg = self.waypoint(map).map_or(TURN_DEG, |waypoint| {
             (bearing_deg(waypoint - self.place) - self.heading_deg + 180.0).rem_euclid(360.0) - 180.0
         });
+        self.outcome.in_mud += usize::from(self.underfoot() == Material::Mud);
+        self.outcome.in_tall_grass += usize::from(self.underfoot() == Material::TallGrass);
         self.heading_deg += turn_deg.clamp(-TURN_DEG, TURN_DEG);
         if turn_deg.abs() <= STEER_DEG {
             self.advance();
@@ -130,7 +151,7 @@ impl Run<'_> {
             self.outcome.collisions += 1;
             self.bumps.push(ahead(STEP_M));
         } else {
-            self.place = ahead(STEP_M);
+            self.place = ahead(STEP_M * (1.0 - self.difficulty()));
         }
     }
 }

@@ -3,7 +3,7 @@
 //! [`Adaptive::classify`] has the six steps, and `docs/default-method.md` their equations.
 
 mod boundary;
-mod cells;
+pub(crate) mod cells;
 mod colour;
 mod confidence;
 mod design_matrix;
@@ -11,7 +11,7 @@ mod distances;
 mod features;
 mod forward_backward;
 mod gaussian;
-mod lanes;
+pub(crate) mod lanes;
 mod mahalanobis;
 mod mixture;
 mod model;
