@@ -1,6 +1,6 @@
 use std::cell::OnceCell;
 
-use farfield_geometry::{Projection, Relief, cost};
+use farfield_geometry::{Projection, Rays, Relief, cost};
 use farfield_parallel::Cpu;
 use farfield_raster::{Confidence, Raster};
 use fearless_simd::dispatch;
@@ -52,6 +52,10 @@ impl<'a> Evidence<'a> {
         self.observation.near.projection.as_ref().filter(|_| !self.observation.near.is_blocked)
     }
 
+    pub(crate) fn rays(&self) -> Option<Rays<'_>> {
+        Some(Rays::new(self.observation.near.measured.as_ref()?, &self.projection()?.lens))
+    }
+
     pub(crate) fn has_difficulty(&self) -> bool {
         self.difficulty.is_some()
     }
@@ -69,22 +73,33 @@ impl<'a> Evidence<'a> {
 
     /// Measurement wins wherever there is any. `spec` must have passed its check.
     pub fn cost_grid(&self, spec: &GridSpec) -> CostGrid {
-        self.lay_out(spec, self.predicted())
+        self.lay_out(spec, self.measured, self.predicted(), self.has_difficulty())
     }
 
-    /// The same, but unknown wherever range has not measured.
+    /// Only what the ground costs for its difficulty.
+    pub fn difficulty_grid(&self, spec: &GridSpec) -> CostGrid {
+        self.lay_out(spec, None, None, self.has_difficulty())
+    }
+
+    /// Only what range has measured.
     pub fn measured_grid(&self, spec: &GridSpec) -> CostGrid {
-        self.lay_out(spec, None)
+        self.lay_out(spec, self.measured, None, false)
     }
 
-    fn lay_out(&self, spec: &GridSpec, far: Option<&FarField>) -> CostGrid {
-        let (mut grid, cpu, relief) = (spec.blank(), self.cpu, self.measured);
+    fn lay_out(
+        &self,
+        spec: &GridSpec,
+        relief: Option<&Relief>,
+        far: Option<&FarField>,
+        is_felt: bool,
+    ) -> CostGrid {
+        let (mut grid, cpu) = (spec.blank(), self.cpu);
         let (width, cell_m, predicted) =
             (grid.width, grid.resolution_m, far.map(|far| far.costs(spec.resolution_m)));
         let (corner_m, step_m) = (Vector2::new(grid.origin_x_m, grid.origin_y_m), Vector2::new(cell_m, 0.0));
-        let difficulty = self.has_difficulty().then(|| self.difficulty_costs(self.predicted()));
+        let difficulty = is_felt.then(|| self.difficulty_costs(self.predicted()));
         cpu.for_each(cpu.bands_of(&mut grid.cells, width), |(rows, cells)| {
-            let mut measured = vec![cost::UNKNOWN; width];
+            let [mut measured, mut felt] = [(); 2].map(|()| vec![cost::UNKNOWN; width]);
             dispatch!(cpu.level, _ => for (row, cells) in rows.zip(cells.chunks_exact_mut(width)) {
                 let start_m = corner_m + Vector2::new(0.5, row as f32 + 0.5) * cell_m;
                 if let Some(predicted) = &predicted {
@@ -97,15 +112,15 @@ impl<'a> Evidence<'a> {
                     *cell = if measured == cost::UNKNOWN { cost::UNKNOWN.max(*cell) } else { cost::of_ground(measured) };
                 }
                 if let Some(difficulty) = &difficulty {
-                    difficulty.costs_along(start_m, step_m, &mut measured);
-                    for (cell, &cost) in cells.iter_mut().zip(&measured) {
+                    difficulty.costs_along(start_m, step_m, &mut felt);
+                    for (cell, &cost) in cells.iter_mut().zip(&felt) {
                         *cell = if cost > 0 { cost.max(*cell) } else { *cell };
                     }
                 }
             });
         });
         for (relief, mark) in
-            self.measured.iter().flat_map(|relief| relief.marks.iter().map(move |mark| (relief, mark)))
+            relief.iter().flat_map(|relief| relief.marks.iter().map(move |mark| (relief, mark)))
         {
             // In fine cells a mark is a short line, so that a wall has no holes.
             let ray_m = mark.place_m - relief.centre_m;

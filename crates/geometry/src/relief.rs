@@ -45,6 +45,8 @@ pub struct Mark {
     /// In the site's frame.
     pub place_m: Vector2<f32>,
     pub cost: i8,
+    /// Of its lowest and highest reading, above the ground.
+    pub heights_m: [f32; 2],
 }
 
 #[derive(Clone, Debug, Default)]
@@ -80,7 +82,11 @@ impl Relief {
         let (costs, is_accounted_for) = sorted.free_ground(slope_costs);
         let mut marks = sorted.marks(clearance_m);
         let holes = mouths.iter().filter(|mouth| sorted.kinds.pixels()[mouth.sample] == HOLE);
-        marks.extend(holes.map(|mouth| Mark { place_m: centre_m + mouth.place_m, cost: cost::LETHAL }));
+        marks.extend(holes.map(|mouth| Mark {
+            place_m: centre_m + mouth.place_m,
+            cost: cost::LETHAL,
+            heights_m: [0.0; 2],
+        }));
         let rings =
             costs.iter().rposition(|&cost| cost != cost::UNKNOWN).map_or(0, |cell| cell / BEARINGS + 1);
         Self {
@@ -114,7 +120,7 @@ impl Sorted<'_> {
         /// A face's readings that are closer together than this, seen from above, need only one mark.
         const APART_M: f32 = 0.06;
         let (placed, width) = (self.placed, self.kinds.width());
-        let (mut marks, mut last) = (Vec::new(), vec![(f32::MIN, cost::UNKNOWN); width]);
+        let (mut marks, mut last) = (Vec::<Mark>::new(), vec![(f32::MIN, cost::UNKNOWN, 0); width]);
         for (y, kinds) in self.kinds.pixels().chunks_exact(width).enumerate() {
             for (sample, (&kind, last)) in (y * width..).zip(kinds.iter().zip(&mut last)) {
                 let cost = match kind {
@@ -125,13 +131,15 @@ impl Sorted<'_> {
                     STEP => cost::STEP,
                     _ => continue,
                 };
-                let distance_m = placed.distance_m[sample];
-                if self.heights_m[sample] < clearance_m
-                    && ((distance_m - last.0).abs() > APART_M || cost != last.1)
-                    && self.scan.range_m.pixels()[sample] > 0.0
-                {
-                    *last = (distance_m, cost);
-                    marks.push(Mark { place_m: placed.viewpoint_m.xy() + placed.place(sample), cost });
+                let (distance_m, height_m) = (placed.distance_m[sample], self.heights_m[sample]);
+                if height_m < clearance_m && self.scan.range_m.pixels()[sample] > 0.0 {
+                    if (distance_m - last.0).abs() > APART_M || cost != last.1 {
+                        *last = (distance_m, cost, marks.len());
+                        let place_m = placed.viewpoint_m.xy() + placed.place(sample);
+                        marks.push(Mark { place_m, cost, heights_m: [height_m; 2] });
+                    }
+                    // Rows are taken from the top down.
+                    marks[last.2].heights_m[0] = height_m;
                 }
             }
         }

@@ -5,6 +5,7 @@
 mod difficulty;
 mod keyframes;
 mod odometry;
+mod overhangs;
 mod tile;
 mod window;
 
@@ -109,11 +110,11 @@ impl Map {
         // A view in which nothing is difficult still brings down what the map holds.
         let is_felt = evidence.has_difficulty() || self.tiles.values().any(|tile| tile.difficulty.is_some());
         let difficulty = is_felt.then(|| evidence.difficulty_costs(far));
-        let (relief, frame) = (evidence.measured, self.frames);
+        let (relief, rays, frame) = (evidence.measured, evidence.rays(), self.frames);
         let mut marks = BTreeMap::<_, Vec<_>>::new();
         for mark in relief.iter().flat_map(|relief| &relief.marks) {
             let (key, cell) = locate(fixed_from_site * Point2::from(mark.place_m.cast()));
-            marks.entry(key).or_default().push((cell, mark.cost));
+            marks.entry(key).or_default().push((cell, *mark));
         }
 
         let [across_m, down_m] = [Vector2::x(), Vector2::y()]
@@ -139,6 +140,10 @@ impl Map {
                 view.look(relief, predicted, marks, [first_m, across_m, down_m]);
                 if view.shows_anything() || self.tiles.contains_key(&key) {
                     let tile = self.tiles.entry(key).or_default();
+                    tile.keep_overhangs(&mut view, marks, |[column, row], heights_m| {
+                        let place_m = first_m + across_m * column + down_m * row;
+                        rays.as_ref().is_some_and(|rays| rays.pass_through(place_m, heights_m))
+                    });
                     tile.fuse(&view, is_turning, frame);
                     if let Some(seen) = difficulty.as_ref().filter(|_| evidence.has_difficulty() || tile.difficulty.is_some()) {
                         Difficulty::fuse(&mut tile.difficulty, seen, [first_m, across_m, down_m]);

@@ -1,11 +1,12 @@
 //! A square of the map: its layers, and the rules by which a frame's view is merged into them.
 
 use farfield_geometry::polar::whole;
-use farfield_geometry::{Relief, cost};
+use farfield_geometry::{Mark, Relief, cost};
 use farfield_parallel::{at_least, at_most, pick};
 use nalgebra::Vector2;
 
 use super::difficulty::Difficulty;
+use super::overhangs::Overhangs;
 use crate::far_field::{BEFORE, BEHIND, FarCosts, UNSEEN};
 
 pub const SIDE: usize = 32;
@@ -55,6 +56,7 @@ pub struct Tile {
     sightings: Layer<u8>,
     /// The low byte of the frame that last showed each mark.
     marked_in: Layer<u8>,
+    overhangs: Overhangs,
     /// Predicted: a cost, and the closeness of the views that it came from.
     predicted: Layer<i8>,
     closeness: Layer<u8>,
@@ -85,6 +87,7 @@ impl Default for Tile {
             marks,
             sightings: [0; CELLS],
             marked_in: [0; CELLS],
+            overhangs: Overhangs::default(),
             predicted,
             closeness: [0; CELLS],
             marked_in_frame: 0,
@@ -106,13 +109,13 @@ impl View {
         &mut self,
         relief: Option<&Relief>,
         predicted: Option<&FarCosts>,
-        marks: &[(usize, i8)],
+        marks: &[(usize, Mark)],
         [first_m, across_m, down_m]: [Vector2<f32>; 3],
     ) {
         (self.is_marked, self.is_predicted) = (!marks.is_empty(), predicted.is_some());
         self.is_measured = relief.is_some() || self.is_marked;
         (self.ground, self.marks) = ([cost::UNKNOWN; CELLS], [cost::UNKNOWN; CELLS]);
-        marks.iter().for_each(|&(cell, cost)| self.marks[cell] = self.marks[cell].max(cost));
+        marks.iter().for_each(|&(cell, Mark { cost, .. })| self.marks[cell] = self.marks[cell].max(cost));
         for row in 0..SIDE {
             let (start_m, cells) = (first_m + down_m * row as f32, row * SIDE..(row + 1) * SIDE);
             if let Some(relief) = relief {
@@ -139,6 +142,22 @@ impl View {
 }
 
 impl Tile {
+    /// Takes the ground under each overhang out of the view, unless `is_seen` says that a ray would have struck it.
+    pub fn keep_overhangs(
+        &mut self,
+        view: &mut View,
+        marks: &[(usize, Mark)],
+        is_seen: impl Fn([f32; 2], [f32; 2]) -> bool,
+    ) {
+        self.overhangs.update(marks, &self.sightings);
+        for (cell, heights_m) in self.overhangs.iter() {
+            let would_clear = view.ground[cell] >= 0 && view.marks[cell] < 0;
+            if would_clear && !is_seen([cell % SIDE, cell / SIDE].map(|n| n as f32), heights_m) {
+                view.ground[cell] = cost::UNKNOWN;
+            }
+        }
+    }
+
     #[inline(always)]
     pub fn fuse(&mut self, view: &View, is_turning: bool, frame: u64) {
         if view.is_marked {
@@ -241,6 +260,10 @@ impl Tile {
 
     pub fn measured_costs(&self, row: usize) -> [i8; SIDE] {
         std::array::from_fn(|n| self.ground[row * SIDE + n].max(self.marks[row * SIDE + n]))
+    }
+
+    pub fn difficulty_costs(&self, row: usize) -> [i8; SIDE] {
+        self.difficulty.as_ref().map_or([0; SIDE], |layer| layer.costs.as_chunks().0[row])
     }
 
     /// Measurement wins over prediction wherever there is any. Difficulty raises either.

@@ -45,7 +45,12 @@ impl Map {
         self.read(spec, Tile::costs)
     }
 
-    /// The same, but unknown wherever range has not measured.
+    /// Only what the ground costs for its difficulty.
+    pub fn difficulty_costs(&self, spec: &MapSpec) -> Option<CostGrid> {
+        self.read(spec, Tile::difficulty_costs)
+    }
+
+    /// Only what range has measured.
     pub fn measured_costs(&self, spec: &MapSpec) -> Option<CostGrid> {
         self.read(spec, Tile::measured_costs)
     }
