@@ -1,12 +1,16 @@
 """The live view's picture from above, read as a person would read it."""
 
 import math
+import re
+import subprocess
+from dataclasses import replace
 
 import pytest
 from playwright.sync_api import expect
 
 from harness.scene import FAR_BOARD, NEAR_BOARD
-from viewing import driving, expect_pictures
+from harness.server import BINARY
+from viewing import card_of, driving, expect_pictures
 
 NORTH = (0, 0, 0.7071, 0.7071)
 
@@ -36,7 +40,7 @@ def on_screen(figure, ahead_m, left_m):
 
 
 def meanings(figure, ahead_m, left_m, within_m=0):
-    offsets_m = [n / 4 for n in range(-int(4 * within_m), int(4 * within_m) + 1)]
+    offsets_m = [n / 8 for n in range(-int(8 * within_m), int(8 * within_m) + 1)]
     along_ray = [(ahead_m + off, left_m * (1 + off / ahead_m)) for off in offsets_m]
     return {figure.evaluate(MEANING, on_screen(figure, *place)) for place in along_ray}
 
@@ -67,6 +71,37 @@ def test_the_rings_give_an_obstacles_range_and_the_legend_how_it_is_known(
     page.mouse.move(*on_screen(figure, *FAR_BOARD))
     range_m = float(figure.locator("output").inner_text().split()[0])
     assert range_m == pytest.approx(math.hypot(*FAR_BOARD), abs=0.3)
+
+
+@pytest.mark.parametrize("kind", ["map", "grid"])
+def test_ground_that_another_robot_found_difficult_has_its_own_colour(
+    page, own_server, scene, kind
+):
+    with own_server.client("scout") as scout:
+        for n in range(24):
+            frame = scene.posed(((0, 0.5 * n, 0), NORTH), stamp_ns=(n + 1) * 10**9)
+            scout.classify(replace(frame, difficulty=0.8))
+    page.goto(f"http://{own_server.address}/")
+    card = card_of(page, "follower")
+    frame = scene.posed(((0, 0, 0), NORTH)) if kind == "map" else scene.frame()
+    with driving(own_server, robot="follower", frame=frame):
+        expect_pictures(card, kind)
+    expect(card.locator(".state")).to_contain_text("Stale")
+    figure = card.locator(".above figure")
+    assert meanings(figure, 4.5, -1.5) == {"difficult"}
+    assert "measured-obstacle" in meanings(figure, *NEAR_BOARD, within_m=0.5)
+
+
+def test_the_demo_shows_only_live_robots_each_with_its_map(page, tmp_path):
+    command = [BINARY, "demo", "--keep-driving", "--out", tmp_path]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as demo:
+        try:
+            invitation = next(line for line in demo.stderr if "Watch them at" in line)
+            page.goto(re.search(r"http://[\d.:]+", invitation)[0])
+            expect(page.locator(".robot .state")).to_have_text(["Live"] * 3)
+            expect_pictures(page.locator(".robot").first, "map")
+        finally:
+            demo.kill()
 
 
 def test_the_track_leads_to_the_robot_and_ends_with_its_map(page, own_server, scene):

@@ -10,7 +10,7 @@ use crate::{Confidence, GROUND, OBSTACLE, Raster, Rgb};
 
 const GREEN: Rgb = [40, 220, 90];
 const RED: Rgb = [245, 55, 45];
-const VIOLET: Rgb = [190, 70, 255];
+pub const VIOLET: Rgb = [190, 70, 255];
 const DARK: Rgb = [0, 0, 0];
 
 /// The paper's Figure 1: the winning class, as bright as its lead over the other.

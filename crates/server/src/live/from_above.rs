@@ -2,8 +2,8 @@
 
 use farfield_engine::map::{Map, MapSpec};
 use farfield_engine::{CostGrid, Evidence, GridSpec};
-use farfield_geometry::cost::{LETHAL, MOST_GRADED};
-use farfield_raster::picture::mix;
+use farfield_geometry::cost::{DOUBTFUL, LETHAL, MOST_GRADED};
+use farfield_raster::picture::{VIOLET, mix};
 use farfield_raster::{Raster, Rgb};
 use serde::Serialize;
 
@@ -21,6 +21,7 @@ const LEAST_SIDE_M: f64 = 20.0;
 pub struct FromAbove {
     costs: CostGrid,
     measured: CostGrid,
+    difficulty: CostGrid,
     /// In the grids' frame.
     robot_m: [f64; 2],
     /// A map's robot may face any way. `None` for a grid in the robot's own frame, which is drawn with forward up.
@@ -43,6 +44,7 @@ impl FromAbove {
         Some(Self {
             costs: map.costs(&spec)?,
             measured: map.measured_costs(&spec)?,
+            difficulty: map.difficulty_costs(&spec)?,
             robot_m: [pose.x_m, pose.y_m],
             heading_rad: Some(pose.heading_rad()),
         })
@@ -55,6 +57,7 @@ impl FromAbove {
         Self {
             costs: evidence.cost_grid(&spec),
             measured: evidence.measured_grid(&spec),
+            difficulty: evidence.difficulty_grid(&spec),
             robot_m: [0.0; 2],
             heading_rad: None,
         }
@@ -95,13 +98,13 @@ impl FromAbove {
 
     fn colour(&self, cell: usize) -> Rgb {
         let cost = self.costs.cells[cell];
-        let graded = |[free, costly]: [Rgb; 2]| {
-            mix(free, costly, (cost.min(MOST_GRADED) as u32 * 255 / MOST_GRADED as u32) as u8)
-        };
-        match self.measured.cells[cell] {
-            _ if cost == LETHAL => MEASURED_OBSTACLE,
-            0.. => graded(MEASURED),
-            _ => graded(PREDICTED),
+        let [free, costly] = if self.measured.cells[cell] >= 0 { MEASURED } else { PREDICTED };
+        let graded = |to, most: i8| mix(free, to, (cost.min(most) as u32 * 255 / most as u32) as u8);
+        match cost {
+            LETHAL => MEASURED_OBSTACLE,
+            // A planner already goes round ground of this cost.
+            _ if cost == self.difficulty.cells[cell] => graded(VIOLET, DOUBTFUL),
+            _ => graded(costly, MOST_GRADED),
         }
     }
 }

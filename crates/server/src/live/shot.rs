@@ -1,5 +1,6 @@
 use std::time::Instant;
 
+use farfield_engine::Observation;
 use farfield_raster::{Confidence, Raster, Rgb, picture};
 use serde::{Deserialize, Serialize};
 
@@ -12,6 +13,7 @@ pub struct Shot {
     pub taken: Instant,
     image: Option<Raster<'static, Rgb>>,
     confidence: Confidence,
+    difficulty: Option<Raster<'static, u8>>,
     labels: Option<Raster<'static, u8>>,
     pub grid: Option<FromAbove>,
 }
@@ -27,14 +29,16 @@ pub enum Kind {
 
 impl Shot {
     pub fn new(
+        observation: &Observation,
         image: Option<&Raster<Rgb>>,
         confidence: &Confidence,
-        labels: Option<&Raster<u8>>,
         grid: Option<FromAbove>,
     ) -> Self {
         let confidence =
             Confidence { ground: shrunk(&confidence.ground), obstacle: shrunk(&confidence.obstacle) };
-        Self { taken: Instant::now(), image: image.map(shrunk), confidence, labels: labels.map(shrunk), grid }
+        let (difficulty, labels) =
+            (observation.difficulty(&confidence), observation.near.labels.as_ref().map(shrunk));
+        Self { taken: Instant::now(), image: image.map(shrunk), confidence, difficulty, labels, grid }
     }
 
     pub fn kinds(&self) -> Vec<Kind> {
@@ -44,7 +48,9 @@ impl Shot {
     }
 
     pub fn overlay(&self) -> Raster<'static, Rgb> {
-        self.over_image(picture::confidence(&self.confidence))
+        let mut tint = picture::confidence(&self.confidence);
+        self.difficulty.iter().for_each(|levels| picture::mark_difficulty(&mut tint, levels));
+        self.over_image(tint)
     }
 
     pub fn labels(&self) -> Option<Raster<'static, Rgb>> {

@@ -22,7 +22,7 @@ pub fn shoot<'a>(
 ) -> Shot {
     let grid =
         (frame.sensors().pose.is_none() && frame.can_place_ground()).then(|| FromAbove::grid(evidence));
-    Shot::new(frame.appearance().colour(), confidence, observation.near.labels.as_ref(), grid)
+    Shot::new(observation, frame.appearance().colour(), confidence, grid)
 }
 
 impl Node {
