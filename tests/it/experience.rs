@@ -62,7 +62,7 @@ async fn mud_costs_more_near_and_far_in_another_field_after_a_crash() {
         for grid in [&reply.map, &reply.cost_grid] {
             for (median, most) in [span(grid, [5.5, 7.0], [1.5, 3.0]), span(grid, [15.5, 18.0], [-4.0, -2.0])]
             {
-                assert!(median > 35 && most < 99, "{name}: {median} to {most}");
+                assert!(median > 55 && most < 99, "{name}: {median} to {most}");
             }
             assert!(span(grid, [4.5, 9.0], [-2.0, -0.5]).1 < 10, "{name}");
         }
@@ -74,7 +74,7 @@ async fn mud_costs_more_near_and_far_in_another_field_after_a_crash() {
             pixels.iter().filter(|&&n| holds(n)).count() as f32 / pixels.len() as f32
         };
         let is_shown = |n: usize| levels[n] > 100 && overlay.pixels()[n][2] > overlay.pixels()[n][1];
-        assert!(share(Material::Mud, &is_shown) > 0.5 && share(Material::Grass, &|n| levels[n] > 100) < 0.02);
+        assert!(share(Material::Mud, &is_shown) > 0.8 && share(Material::Grass, &|n| levels[n] > 100) < 0.02);
     }
 }
 
@@ -103,6 +103,23 @@ async fn easy_driving_brings_the_cost_down_and_deleting_a_robots_models_undoes_i
     assert!(cost_of_mud(&server, "third").await.0 > 55);
     delete("wet").await;
     assert_eq!(cost_of_mud(&server, "fourth").await, (0, 0));
+}
+
+#[tokio::test]
+async fn the_first_patch_costs_more_even_where_it_had_left_the_view() {
+    let server = Server::start();
+    let map = Rover::new(&server.client(), "scout").steer(&one_patch(), 0, 10).await.map;
+    assert!(span(&map, [8.0, 10.0], [1.0, 2.0]).0 > 55 && span(&map, [3.0, 6.0], [-1.0, 1.0]).1 < 15);
+}
+
+#[tokio::test]
+async fn a_robot_with_no_range_teaches_by_its_mounting() {
+    let server = Server::start();
+    let mut rover = Rover::new(&server.client(), "one-eyed");
+    rover.has_range = false;
+    rover.steer(&one_patch(), 0, 15).await;
+    let map = Rover::new(&server.client(), "next").look(&one_patch(), 0.0, None).await.map;
+    assert!(span(&map, [8.0, 9.0], [-1.5, 1.5]).0 > 55 && span(&map, [3.5, 6.0], [-1.5, 1.5]).1 < 15);
 }
 
 #[tokio::test]

@@ -12,6 +12,7 @@ pub struct Rover {
     /// Sent with each frame.
     pub request: ClassifyRequest,
     pub crossable_m: Option<f32>,
+    pub has_range: bool,
     pub rig: Rig,
     frames: i64,
 }
@@ -21,7 +22,7 @@ impl Rover {
         let request =
             ClassifyRequest { robot: name.into(), map: Some(MapSpec::default()), ..Default::default() };
         let rig = Rig { focal_px: 156.0, pitch_deg: 10.0, ..Rig::new(240, 136) };
-        Self { client: client.clone(), request, crossable_m: None, rig, frames: 0 }
+        Self { client: client.clone(), request, crossable_m: None, has_range: true, rig, frames: 0 }
     }
 
     /// From a place on the world's x axis.
@@ -54,7 +55,7 @@ impl Rover {
 
     pub async fn send(&mut self, shot: &Shot, pose: Pose, difficulty: Option<f32>) -> ClassifyResponse {
         self.frames += 1;
-        let frame = Frame {
+        let mut frame = Frame {
             camera: Some(shot.camera.into()),
             thresholds: Some(Thresholds { crossable_m: self.crossable_m, ..Default::default() }),
             stamp_ns: self.frames * 1_000_000_000,
@@ -62,6 +63,7 @@ impl Rover {
             difficulty,
             ..depth_frame(shot)
         };
+        frame.near_field.take_if(|_| !self.has_range);
         self.client.classify(ClassifyRequest { frame: Some(frame), ..self.request.clone() }).await.unwrap()
     }
 }

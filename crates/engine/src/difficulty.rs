@@ -71,6 +71,10 @@ pub fn cost_of_level(level: u8) -> i8 {
         as i8
 }
 
+/// Close by, a cell of the image is a few centimetres of ground, and a dark blotch in firm soil looks like mud.
+/// So a place takes the median of its own cost and those this far to each side. Nothing smaller would trap a robot.
+const BLOTCH_M: f32 = 0.4;
+
 /// What the ground in one view costs for its difficulty, seen from above.
 pub struct DifficultyCosts<'a> {
     /// Laid out as the relief's own costs.
@@ -87,10 +91,29 @@ impl DifficultyCosts<'_> {
             None => out.fill(cost::UNKNOWN),
         }
         let Some((relief, costs)) = &self.near else { return };
-        let mut near = [cost::UNKNOWN; 32];
+        let (mut near, mut around) = ([cost::UNKNOWN; 32], [[cost::UNKNOWN; 32]; 4]);
         for (first, out) in (0..).step_by(near.len()).zip(out.chunks_mut(near.len())) {
-            relief.look_up(costs, start_m + step_m * first as f32, step_m, &mut near);
+            let start_m = start_m + step_m * first as f32;
+            relief.look_up(costs, start_m, step_m, &mut near);
+            if near.iter().any(|&cost| cost >= 0) {
+                for (around, [x, y]) in
+                    around.iter_mut().zip([[1.0, 0.0], [-1.0, 0.0], [0.0, 1.0], [0.0, -1.0]])
+                {
+                    relief.look_up(costs, start_m + BLOTCH_M * Vector2::new(x, y), step_m, around);
+                }
+                for (n, own) in near.iter_mut().enumerate() {
+                    let or_own = |side: usize| if around[side][n] < 0 { *own } else { around[side][n] };
+                    *own = median(*own, [or_own(0), or_own(1), or_own(2), or_own(3)]);
+                }
+            }
             out.iter_mut().zip(near).for_each(|(out, near)| *out = if near >= 0 { near } else { *out });
         }
     }
+}
+
+/// Of all five, by a sorting network, so that it runs on vectors. It is unknown if `own` is.
+#[inline(always)]
+fn median(own: i8, [a, b, c, d]: [i8; 4]) -> i8 {
+    let (low, high) = (a.min(b).max(c.min(d)), a.max(b).min(c.max(d)));
+    if own < 0 { own } else { own.max(low.min(high)).min(low.max(high)) }
 }

@@ -46,7 +46,7 @@ impl RobotState {
             self.experience = Experience::default();
         }
         let updates = match memory {
-            Some(memory) => self.experience.integrate(visit, evidence.observation, memory),
+            Some(memory) => self.experience.integrate(visit, evidence.observation, memory, &mut self.map),
             None => Vec::from_iter(visit.difficulty.map(|_| MemoryUpdate::NotAsked)),
         };
         (started, updates)

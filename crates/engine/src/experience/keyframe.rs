@@ -1,8 +1,10 @@
 //! What is kept of a frame until the robot has driven over its ground: cells' features, and where each lies.
 
 use farfield_geometry::{NearField, Projection, Reading};
+use farfield_parallel::Cpu;
 use farfield_raster::{OBSTACLE, Raster, nearest};
 use farfield_terrain::Space;
+use farfield_terrain::difficulty::{Features, Prototypes};
 use nalgebra::{Isometry2, Point2, Vector2};
 
 use super::track::Driven;
@@ -57,6 +59,9 @@ impl Keyframe {
         let all = Vec::from_iter(
             by_cell.into_iter().enumerate().filter_map(|(cell, reading)| Some((cell, reading?))),
         );
+        if all.is_empty() {
+            return None;
+        }
         let kept =
             all.iter().step_by((all.len() * features.space.depth as usize).div_ceil(MOST_VALUES).max(1));
         Some(Self {
@@ -67,6 +72,19 @@ impl Keyframe {
             readings: kept.clone().map(|&(_, reading)| reading).collect(),
             features: kept.flat_map(|&(cell, _)| features.of_cell(cell)).collect(),
         })
+    }
+
+    /// Each cell of ground's place in the fixed frame, and its difficulty with 255 for 1.
+    pub fn ground_difficulty(
+        &self,
+        prototypes: &Prototypes,
+        cpu: Cpu,
+    ) -> impl Iterator<Item = (Point2<f64>, u8)> {
+        let levels =
+            prototypes.difficulty(&Features::of_row(&self.space, &self.std_devs, &self.features), cpu);
+        let ground =
+            self.readings.iter().zip(levels.into_pixels()).filter(|(reading, _)| reading.height_m == 0.0);
+        ground.map(|(reading, level)| (self.fixed_from_site * Point2::from(reading.place_m.cast()), level))
     }
 
     pub fn spots(&self, driven: &Driven) -> Vec<Spot<'_>> {

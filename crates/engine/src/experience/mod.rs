@@ -1,18 +1,19 @@
 //! Learning by driving. The ground under a robot left its view a moment ago, so its track is labelled in keyframes.
 
 mod keyframe;
+mod reappraisal;
 mod track;
 
 use std::collections::{BTreeSet, VecDeque};
 
-use farfield_terrain::difficulty::{Model, Prototypes, Stretch};
+use farfield_terrain::difficulty::{EASY, Model, Prototypes, Stretch};
 use farfield_terrain::{Memory, MemoryUpdate, Space, Unteachable};
 use keyframe::{Keyframe, Spot};
 use nalgebra::Isometry2;
 use track::{Driven, Track};
 
 use crate::Observation;
-use crate::map::Visit;
+use crate::map::{Map, Visit};
 
 /// A camera's frame is a keyframe once it has moved or turned this much.
 const APART_M: f64 = 0.75;
@@ -44,11 +45,13 @@ pub struct Experience {
 
 impl Experience {
     /// Adds a frame, and returns what its difficulty asks of `memory`: one update or more, if it has a difficulty.
+    /// What it learns of hard ground goes into `map` at once.
     pub fn integrate(
         &mut self,
         visit: &Visit,
         observation: &Observation,
         memory: &Memory,
+        map: &mut Map,
     ) -> Vec<MemoryUpdate> {
         self.has_reported |= visit.difficulty.is_some();
         if !self.has_reported {
@@ -62,10 +65,18 @@ impl Experience {
             self.keyframes.push_front(keyframe);
         }
         let Some(difficulty) = visit.difficulty else { return Vec::new() };
-        match self.track.push(pose, difficulty, &visit.footprint) {
-            Some(driven) => self.learn(&driven, memory),
-            None => vec![unteachable("the robot has yet to finish a stretch of ground that feels alike")],
+        let Some(driven) = self.track.push(pose, difficulty, &visit.footprint) else {
+            return vec![unteachable("the robot has yet to finish a stretch of ground that feels alike")];
+        };
+        let updates = self.learn(&driven, memory);
+        if driven.difficulty > EASY {
+            for (middle_m, cost) in
+                reappraisal::reappraise(&self.keyframes, memory, &updates, observation.cpu)
+            {
+                map.raise_difficulty(middle_m, reappraisal::SQUARE_M, cost);
+            }
         }
+        updates
     }
 
     fn is_new_view(&self, camera: &str, pose: &Isometry2<f64>) -> bool {

@@ -9,6 +9,8 @@ use crate::difficulty::DifficultyCosts;
 const FELT: u8 = u8::MAX;
 /// What is held loses this much of its closeness to each view, so that the map follows a memory that has changed.
 const FADING: f32 = 0.93;
+/// Keyframes that are judged again count as one view from this far, which is half of the usual near range.
+const REAPPRAISED_M: f32 = 5.0;
 
 pub struct Difficulty {
     pub costs: Layer<i8>,
@@ -49,6 +51,13 @@ impl Difficulty {
                     *was_close = (close.max(FADING * was) as u8).min(FELT - 1);
                 }
             }
+        }
+    }
+
+    /// By several views, of which some were close.
+    pub fn raise(&mut self, cell: usize, cost: i8) {
+        if self.closeness[cell] != FELT && self.costs[cell] < cost {
+            (self.costs[cell], self.closeness[cell]) = (cost, closeness(REAPPRAISED_M, 0.0) as u8);
         }
     }
 

@@ -153,6 +153,19 @@ impl Map {
         }
     }
 
+    /// For a square that lies along the cells, on ground that the map already holds.
+    pub(crate) fn raise_difficulty(&mut self, middle_m: Point2<f64>, side_m: f64, cost: i8) {
+        let offsets_m = (0..(side_m / CELL_M) as i32).map(|n| (f64::from(n) + 0.5) * CELL_M - side_m / 2.0);
+        for offset_m in
+            offsets_m.clone().flat_map(|x_m| offsets_m.clone().map(move |y_m| Vector2::new(x_m, y_m)))
+        {
+            let (key, cell) = locate(middle_m + offset_m);
+            if let Some(tile) = self.tiles.get_mut(&key) {
+                tile.difficulty.get_or_insert_default().raise(cell, cost);
+            }
+        }
+    }
+
     /// The ground under the robot is free, but for how it felt. Its footprint may be generous, so only its very
     /// middle clears a mark.
     fn stand_on(&mut self, fixed_from_site: &Isometry2<f64>, Visit { footprint, difficulty, .. }: &Visit) {

@@ -52,6 +52,19 @@ impl Features {
         Self { space: space(appearance, embedding), width, height, planes, std_devs }
     }
 
+    /// Cells that were kept from a frame, one after another, as one row.
+    pub fn of_row(space: &Space, std_devs: &[f32], cells: &[f32]) -> Self {
+        let depth = space.depth as usize;
+        let planes = (0..depth).map(|n| cells.iter().skip(n).step_by(depth).copied().collect()).collect();
+        Self {
+            space: space.clone(),
+            width: cells.len() / depth,
+            height: 1,
+            planes,
+            std_devs: std_devs.into(),
+        }
+    }
+
     /// Those of one cell, counted row by row.
     pub fn of_cell(&self, cell: usize) -> impl Iterator<Item = f32> {
         self.planes.iter().map(move |plane| plane[cell])

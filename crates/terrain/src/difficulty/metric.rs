@@ -3,22 +3,27 @@
 pub const COLOUR_DEPTH: usize = 6;
 
 /// How much each colour feature of one kind of ground varies from field to field, and with distance.
-const LYING: [f32; COLOUR_DEPTH] = [0.25, 0.07, 0.09, 0.4, 0.25, 0.15];
+/// Distance flattens any ground's texture into streaks, so the fifth says little.
+const LYING: [f32; COLOUR_DEPTH] = [0.25, 0.07, 0.09, 0.4, 0.6, 0.2];
 /// What stands has a lit side, a shaded side and a top, so its brightness and texture say less.
 const STANDING: [f32; COLOUR_DEPTH] = [0.5, 0.08, 0.09, 0.8, 1.0, 0.5];
 /// The weights of colour and of a network's features, where there are both. On real grass and trail the network
 /// is far the better. What stands keeps all of colour's say, since either may then refuse to let a robot through.
-const LYING_WEIGHTS: [f32; 2] = [0.35, 2.0];
+const LYING_WEIGHTS: [f32; 2] = [0.35, 2.4];
 const STANDING_WEIGHTS: [f32; 2] = [1.0, 1.4];
 
 /// Closer than this, two looks cannot be told apart.
 pub const SAME: f32 = 1.3;
 /// Further than this, a prototype says little of a look.
 pub const FAMILIAR: f32 = 6.0;
+/// The same for ground with a network's features, in which one cell strays further from its stretch's median.
+const FAMILIAR_TO_A_NETWORK: f32 = 12.0;
 
 pub struct Metric {
     /// One over each feature's tolerance.
     pub scales: Vec<f32>,
+    /// At this distance, a prototype of ground has as much say as the unknown.
+    pub reach: f32,
 }
 
 impl Metric {
@@ -26,10 +31,11 @@ impl Metric {
     pub fn new(depth: usize, std_devs: &[f32], stands: bool) -> Self {
         let (tolerances, [colour, network]) =
             if stands { (STANDING, STANDING_WEIGHTS) } else { (LYING, LYING_WEIGHTS) };
-        let colour = if std_devs.is_empty() { 1.0 } else { colour };
+        let (colour, reach) =
+            if std_devs.is_empty() { (1.0, FAMILIAR) } else { (colour, FAMILIAR_TO_A_NETWORK) };
         let each = network / (std_devs.len() as f32).sqrt();
         let colours = tolerances.iter().take(depth - std_devs.len()).map(|tolerance| colour / tolerance);
-        Self { scales: colours.chain(std_devs.iter().map(|std_dev| each / std_dev)).collect() }
+        Self { scales: colours.chain(std_devs.iter().map(|std_dev| each / std_dev)).collect(), reach }
     }
 
     pub fn between(&self, a: &[f32], b: &[f32]) -> f32 {

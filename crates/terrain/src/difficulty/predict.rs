@@ -96,7 +96,7 @@ pub(super) fn vote(
     first: usize,
     count: usize,
 ) -> [f32; RUN] {
-    let (mut weights, mut sums, mut distances) = ([exp(-FAMILIAR); RUN], [0.0; RUN], [0.0; RUN]);
+    let (mut weights, mut sums, mut distances) = ([exp(-metric.reach); RUN], [0.0; RUN], [0.0; RUN]);
     for model in voters {
         metric.to_cells(&model.look, planes, first, &mut distances[..count]);
         for ((weights, sum), distance) in weights.iter_mut().zip(&mut sums).zip(&distances) {
