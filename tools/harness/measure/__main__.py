@@ -9,9 +9,10 @@ from harness.measure.difficulty import difficulty
 from harness.measure.encoder import encoder
 from harness.measure.hazards import hazards
 from harness.measure.interfaces import SIZES, interfaces
+from harness.measure.load import load, long_drive
 from harness.measure.round_trip import round_trip
 from harness.measure.sharing import sharing
-from harness.measure.speed import realtime, speed
+from harness.measure.speed import pace, realtime, speed
 from harness.measure.stereo import stereo
 
 
@@ -41,6 +42,9 @@ def main() -> None:
     command.add_argument("--release", type=absolute, metavar="BINARY")
     add(encoder)
     add(round_trip).add_argument("release", type=absolute, metavar="BINARY")
+    add(pace)
+    add(load).add_argument("--seconds", type=int, default=600)
+    add(long_drive).add_argument("--kilometres", type=int, default=10)
 
     arguments = vars(parser.parse_args())
     try:

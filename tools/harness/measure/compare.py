@@ -30,7 +30,7 @@ def farfield_and_peer() -> Iterator[list[Side]]:
         servers = Server(folder / "farfield"), Peer(folder / "peer")
         for server in servers:
             stack.enter_context(server)
-        yield [Side(server, stack.enter_context(server.client())) for server in servers]
+        yield [Side(server, stack.enter_context(server.client("rover"))) for server in servers]
 
 
 def print_row(name: str, *cells: str | float) -> None:

@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -12,6 +13,7 @@ import farfield
 from farfield import GROUND, OBSTACLE, Client, Frame
 from harness.drives import Shot, read_drives
 from harness.measure.compare import farfield_and_peer, print_time, print_time_header
+from harness.scene import render
 
 K = 20
 
@@ -27,6 +29,22 @@ def realtime(data: Path) -> None:
                 _resized(drive[:count], width, height),
             )
             print_time(name, sides, partial(_drive, memory=name), frames)
+
+
+def pace() -> None:
+    """From depth and a pose to a 100 m map, learning included. The peer makes no map."""
+    rng, frames = np.random.default_rng(1), []
+    for step in range(150):
+        scene = render(640, 360, seed=step % 10)
+        # A stereo camera's error: 15 cm at 10 m.
+        noise = cv2.resize(rng.normal(0, 0.0022, (90, 160)), (640, 360))
+        depth_m = np.where(scene.depth_m < 12, scene.depth_m, 0)
+        depth_mm = (1000 * (depth_m + noise * depth_m**2)).astype(np.uint16)
+        frame = scene.posed(((0.1 * step, 0, 0), (0, 0, 0, 1)), stamp_ns=(step + 1) * 10**8)
+        frames.append(replace(frame, image=farfield.rgb(scene.bgr), depth=depth_mm, scale=0.001))
+    print_time_header()
+    with farfield_and_peer() as sides:
+        print_time("Depth to a map, 640x360", sides, _map, frames)
 
 
 def speed(data: Path, seed: int) -> None:
@@ -70,6 +88,11 @@ def _resized(shots: Iterable[Shot], width: int, height: int) -> list[Frame]:
 
 def _drive(client: Client, frames: Sequence[Frame], memory: str) -> None:
     for answer in client.classify_stream(frames, memory=memory):
+        assert not answer.error, answer.error
+
+
+def _map(client: Client, frames: Sequence[Frame]) -> None:
+    for answer in client.classify_stream(frames, map=True):
         assert not answer.error, answer.error
 
 
