@@ -1,6 +1,6 @@
 //! One image of depth, whether a sensor measured it or two cameras were matched.
 
-use farfield_parallel::Cpu;
+use farfield_parallel::{Cpu, pick};
 use farfield_raster::Raster;
 
 use crate::scan::Quantum;
@@ -34,7 +34,7 @@ impl Unit {
             Self::Over(product) => product / sample,
         };
         // Many drivers send the largest 16-bit value for no reading.
-        if depth_m > 0.0 && depth_m < f32::INFINITY && sample != 65_535.0 { depth_m } else { 0.0 }
+        pick((depth_m > 0.0) & (depth_m < f32::INFINITY) & (sample != 65_535.0), depth_m, 0.0)
     }
 }
 
@@ -118,13 +118,36 @@ impl<'a> Depth<'a> {
         counts
     }
 
+    /// What one stands for, if the samples are whole numbers in proportion to depth.
+    pub fn whole_unit_m(&self) -> Option<f32> {
+        match (&self.samples, self.unit) {
+            (Samples::U16(_), Unit::Times(scale)) if (scale * 65_535.0).is_normal() && scale > 0.0 => {
+                Some(scale)
+            }
+            _ => None,
+        }
+    }
+
+    /// Row `y` of such samples.
+    #[inline(always)]
+    pub fn read_whole(&self, y: usize, out: &mut [u16]) {
+        if let Samples::U16(samples) = &self.samples {
+            out.iter_mut()
+                .zip(samples.row(y))
+                .for_each(|(out, &sample)| *out = pick(sample == u16::MAX, 0, sample));
+        }
+    }
+
     /// Fills `depths_m` with row `y`.
     #[inline(always)]
     pub fn read(&self, y: usize, depths_m: &mut [f32]) {
         #[inline(always)]
         fn convert<T: Copy + Into<f32>>(samples: &[T], unit: Unit, depths_m: &mut [f32]) {
-            for (depth_m, &sample) in depths_m.iter_mut().zip(samples) {
-                *depth_m = unit.metres(sample.into());
+            let pixels = depths_m.iter_mut().zip(samples);
+            // Two loops, or every pixel would pay for the division.
+            match unit {
+                Unit::Times(_) => pixels.for_each(|(depth_m, &sample)| *depth_m = unit.metres(sample.into())),
+                Unit::Over(_) => pixels.for_each(|(depth_m, &sample)| *depth_m = unit.metres(sample.into())),
             }
         }
         match &self.samples {

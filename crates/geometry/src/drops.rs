@@ -1,6 +1,8 @@
 //! Finds ledges, pits and ditches: places where ground that was in plain view stops, and the next reading lies below it.
 
 use farfield_raster::Raster;
+use fearless_simd::prelude::*;
+use fearless_simd::{dispatch, f32x16, mask32x16, u32x16};
 use nalgebra::Vector2;
 
 use crate::Thresholds;
@@ -8,6 +10,7 @@ use crate::kind::{BANK, HOLE, LEVEL, RAISED, STEEP};
 use crate::placed::{NOWHERE, Placed};
 use crate::polar::BEARINGS;
 use crate::scan::{Scan, Sensor};
+use crate::strip::{Strip, lanes};
 use crate::surface::Surface;
 
 /// A crest turns away until the ray grazes it. Ground that ends while the sensor is still this share of its
@@ -25,14 +28,6 @@ pub struct Mouth {
     pub place_m: Vector2<f32>,
 }
 
-/// A column's last ground.
-#[derive(Clone, Copy)]
-struct Rim {
-    sample: usize,
-    /// The very next row was a hole, so no ground can have bent away unseen.
-    is_edge: bool,
-}
-
 /// Marks the holes in `kinds`. `height_m` is the sensor's, above the ground.
 pub fn find(
     scan: &Scan,
@@ -44,15 +39,10 @@ pub fn find(
 ) -> Vec<Mouth> {
     let ((width, height), eye_m, kinds) = (scan.size(), placed.viewpoint_m.z, kinds.pixels_mut());
     // Where the ray to a reading meets the rim's tangent, if the reading is a hole.
-    let mouth_m = |Rim { sample: rim, is_edge }: Rim, sample: usize, is_lying: bool| {
+    let mouth_m = |rim: usize, sample: usize, is_edge: bool, is_lying: bool| {
         let (rim_cell, rim_m, distance_m) =
             (placed.cells[rim] as usize, placed.distance_m[rim], placed.distance_m[sample]);
-        let is_edge = is_edge
-            || rim == sample + width && scan.sensor != Sensor::Sparse && distance_m > rim_m + LEAST_JUMP_M;
         let range_m = scan.range_m.pixels()[sample];
-        if is_lying && !is_edge || range_m == 0.0 || placed.z_m[sample] >= eye_m {
-            return None;
-        }
         // The filter's slope is bent by the rim itself, so it is read a little before.
         let slope = surface.patches[rim_cell.checked_sub(2 * BEARINGS).unwrap_or(rim_cell)].slope;
         let above_m = eye_m - (surface.z_at(rim_cell, rim_m) - slope * rim_m);
@@ -79,24 +69,37 @@ pub fn find(
         };
         (is_hole && is_near && above_m > PLAIN_VIEW * height_m).then_some(mouth_m)
     };
-    let (mut mouths, mut rims) = (Vec::new(), vec![None::<Rim>; width]);
-    for y in (0..height).rev() {
-        for (sample, rim) in (y * width..).zip(&mut rims) {
-            let is_lying = matches!(kinds[sample], LEVEL | STEEP);
-            if matches!(kinds[sample], BANK | RAISED) {
-                *rim = None;
-            } else if let Some(rim) = rim
-                && let Some(mouth_m) = mouth_m(*rim, sample, is_lying)
-            {
-                (kinds[sample], rim.is_edge) = (HOLE, rim.is_edge || rim.sample == sample + width);
-                mouths.push(Mouth {
-                    sample,
-                    place_m: placed.place(sample) * (mouth_m / placed.distance_m[sample]),
-                });
-            } else if is_lying {
-                *rim = Some(Rim { sample, is_edge: false });
+    let (mut mouths, least_jump_m) =
+        (Vec::new(), if scan.sensor == Sensor::Sparse { f32::MAX } else { LEAST_JUMP_M });
+    dispatch!(scan.cpu.level, simd => for strip in Strip::all(simd, width) {
+        // Each column's rim is the row of its last ground. It is an edge if the very next row was a hole,
+        // so that no ground can have bent away unseen.
+        let (none, inside) = (mask32x16::splat(simd, false), strip.inside());
+        let (mut rims, mut has_rim, mut has_edge) = (u32x16::splat(simd, 0), none, none);
+        for y in (0..height).rev() {
+            let has_reading = strip.read::<_, f32x16<_>>(scan.range_m.pixels(), y).simd_gt(0.0) & inside;
+            if has_reading.all_false() {
+                continue;
             }
+            let (row, is_next) = (strip.kinds(kinds, y), rims.simd_eq(y as u32 + 1));
+            let is_lying = row.are(LEVEL) | row.are(STEEP);
+            has_rim &= !(row.are(BANK) | row.are(RAISED));
+            let (here_m, under_m): (f32x16<_>, f32x16<_>) = (strip.read(&placed.distance_m, y), strip.read(&placed.distance_m, y + 1));
+            let is_edge = has_edge | is_next & here_m.simd_gt(under_m + least_jump_m);
+            let is_low = strip.read::<_, f32x16<_>>(&placed.z_m, y).simd_lt(eye_m);
+            let (edge_bits, lying_bits, mut hole_bits) = (is_edge.to_bitmask(), is_lying.to_bitmask(), 0);
+            for lane in lanes(has_rim & has_reading & is_low & (is_edge | !is_lying)) {
+                let (rim, sample, bit) = (strip.sample(rims[lane] as usize, lane), strip.sample(y, lane), 1 << lane);
+                if let Some(mouth_m) = mouth_m(rim, sample, edge_bits & bit != 0, lying_bits & bit != 0) {
+                    (kinds[sample], hole_bits) = (HOLE, hole_bits | bit);
+                    mouths.push(Mouth { sample, place_m: placed.place(sample) * (mouth_m / placed.distance_m[sample]) });
+                }
+            }
+            let is_hole = mask32x16::from_bitmask(simd, hole_bits);
+            let is_rim = is_lying & !is_hole;
+            rims = is_rim.select(u32x16::splat(simd, y as u32), rims);
+            (has_rim, has_edge) = (has_rim | is_rim, !is_rim & (has_edge | is_hole & is_next));
         }
-    }
+    });
     mouths
 }

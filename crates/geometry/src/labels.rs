@@ -3,11 +3,12 @@
 //! Rows are taken from the top down, so that each column can remember the face just above: what
 //! continues it downward is its foot, however low.
 
+use farfield_parallel::{at_least, pick, replace_if};
 use farfield_raster::{Raster, UNKNOWN};
 use fearless_simd::dispatch;
 
 use crate::kind::{BANK, BEYOND, LEVEL, RAISED, ROUGH, STEEP, STEP};
-use crate::placed::{NOWHERE, Placed};
+use crate::placed::{NOWHERE, Placed, Row};
 use crate::scan::Scan;
 use crate::{Incline, Thresholds, cost};
 
@@ -31,19 +32,20 @@ pub fn by_height(
 ) -> Raster<'static, u8> {
     let ((width, height), thresholds, near_m) = (scan.size(), *thresholds, scan.near_range_m);
     let mut kinds = vec![UNKNOWN; width * height];
-    let (mut faces_m, mut face_kinds) = (vec![0.0_f32; width], vec![0_u32; width]);
-    dispatch!(scan.cpu.level, _ => for (y, kinds) in kinds.chunks_exact_mut(width).enumerate() {
+    let (mut faces_m, mut face_kinds) = (vec![0.0_f32; width], vec![0_u8; width]);
+    dispatch!(scan.cpu.level, _ => for Row { columns, samples } in placed.rows() {
+        let n = samples.len();
         let [ranges, distances, heights, steps] =
-            [scan.range_m.pixels(), &placed.distance_m, heights_m, &placed.step_m].map(|plane| &plane[y * width..][..width]);
-        let (cells, kinds) = (&placed.cells[y * width..][..width], &mut kinds[..width]);
-        let (faces_m, face_kinds) = (&mut faces_m[..width], &mut face_kinds[..width]);
-        for x in 0..width {
+            [scan.range_m.pixels(), &placed.distance_m, heights_m, &placed.step_m].map(|plane| &plane[samples.start..][..n]);
+        let (cells, kinds) = (&placed.cells[samples.start..][..n], &mut kinds[samples.start..][..n]);
+        let (faces_m, face_kinds) = (&mut faces_m[columns.start..][..n], &mut face_kinds[columns.start..][..n]);
+        for x in 0..n {
             let reading = Reading { range_m: ranges[x], distance_m: distances[x], height_m: heights[x], step_m: steps[x] };
-            let (kind, face_m, face_kind) = reading.sort(faces_m[x], face_kinds[x], near_m, &thresholds);
+            let (kind, face_m, face_kind) = reading.sort(faces_m[x], face_kinds[x].into(), near_m, &thresholds);
             let is_placed = cells[x] != NOWHERE;
-            kinds[x] = if is_placed { kind as u8 } else { UNKNOWN };
-            faces_m[x] = if is_placed { face_m } else { faces_m[x] };
-            face_kinds[x] = if is_placed { face_kind } else { face_kinds[x] };
+            kinds[x] = pick(is_placed, kind as u8, UNKNOWN);
+            replace_if(is_placed, &mut faces_m[x], face_m);
+            face_kinds[x] = pick(is_placed, face_kind as u8, face_kinds[x]);
         }
     });
     Raster::new(width, height, kinds)
@@ -67,7 +69,7 @@ impl Reading {
         let Self { range_m, distance_m, height_m, step_m } = *self;
         let (ground_m, obstacle_m, is_near) =
             (thresholds.ground_at(range_m), thresholds.obstacle_at(range_m), range_m <= near_m);
-        let tall_m = if height_m > step_m { height_m } else { step_m };
+        let tall_m = at_least(height_m, step_m);
         // What rises from a pit's floor is its far wall, and is judged by its height alone.
         let is_high =
             (tall_m > if is_near { obstacle_m } else { BEYOND_TALLER * obstacle_m }) & (height_m > ground_m);
@@ -75,27 +77,13 @@ impl Reading {
         let on_face = ((distance_m - face_m).abs() < FACE_M + FACE_SHARE * face_m)
             & (tall_m >= LEVEL_SHARE * ground_m)
             & (face_kind != 0);
-        let face_kind = if is_high {
-            raised
-        } else if on_face {
-            face_kind
-        } else if is_step {
-            step
-        } else {
-            0
-        };
+        let face_kind = pick(is_high, raised, pick(on_face, face_kind, pick(is_step, step, 0)));
 
-        let lying = if height_m.abs() < ground_m { level } else { rough };
-        let standing = if (face_kind == raised) & (tall_m >= ground_m) { raised } else { step };
-        let far = if face_kind == raised { beyond } else { unknown };
-        let kind = if !is_near {
-            far
-        } else if face_kind != 0 {
-            standing
-        } else {
-            lying
-        };
-        (kind, if is_high | !on_face { distance_m } else { face_m }, face_kind)
+        let lying = pick(height_m.abs() < ground_m, level, rough);
+        let standing = pick((face_kind == raised) & (tall_m >= ground_m), raised, step);
+        let far = pick(face_kind == raised, beyond, unknown);
+        let kind = pick(is_near, pick(face_kind != 0, standing, lying), far);
+        (kind, pick(is_high | !on_face, distance_m, face_m), face_kind)
     }
 }
 
@@ -108,14 +96,18 @@ pub fn by_slope(
     nearest: &Incline,
     thresholds: &Thresholds,
 ) {
-    let width = kinds.width();
     // For each column: whether it has passed anything steep, and how far away its last bank was.
-    let mut columns = vec![(false, f32::MIN); width];
-    for (y, kinds) in kinds.pixels_mut().chunks_exact_mut(width).enumerate().rev() {
-        for (sample, (kind, (is_past_steep, bank_m))) in (y * width..).zip(kinds.iter_mut().zip(&mut columns))
-        {
+    let mut passed = vec![(false, f32::MIN); kinds.width()];
+    for Row { columns, samples } in placed.rows().rev() {
+        let row = kinds.pixels_mut()[samples.clone()].iter_mut().zip(&placed.cells[samples.clone()]);
+        for ((kind, &cell), (sample, (is_past_steep, bank_m))) in row.zip(samples.zip(&mut passed[columns])) {
+            let cost = slope_costs.get(cell as usize).copied().unwrap_or(0);
+            // Nearly every reading is one of these.
+            if *kind == UNKNOWN || (*kind == LEVEL) & (cost < NEARLY_TOO_STEEP) & !*is_past_steep {
+                continue;
+            }
             let distance_m = placed.distance_m[sample];
-            if let (LEVEL | ROUGH, Some(&cost)) = (*kind, slope_costs.get(placed.cells[sample] as usize)) {
+            if matches!(*kind, LEVEL | ROUGH) {
                 let is_high = *is_past_steep
                     && placed.z_m[sample] - nearest.z_at(placed.viewpoint_m.xy() + placed.place(sample))
                         > thresholds.obstacle_at(distance_m);

@@ -40,6 +40,7 @@ mod pooling;
 mod pose;
 mod ransac;
 mod rays;
+mod reading;
 mod relief;
 mod sampled_points;
 mod scan;
@@ -49,6 +50,7 @@ mod site;
 mod source;
 mod specks;
 mod stereo;
+mod strip;
 mod surface;
 
 use std::sync::{Arc, OnceLock};

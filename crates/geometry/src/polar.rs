@@ -27,7 +27,7 @@ pub fn whole(value: f32) -> u32 {
 /// 0.9 degrees apart straight ahead: 16 cm at 10 m.
 pub const BEARINGS: usize = 256;
 /// Rings are a ninth of the root of their range apart: 11 cm at 1 m, and 35 cm at 10 m.
-const RINGS_PER_ROOT_M: f32 = 18.0;
+pub(crate) const RINGS_PER_ROOT_M: f32 = 18.0;
 
 /// A ring's number is the whole part of this.
 #[inline(always)]

@@ -2,21 +2,22 @@
 //!
 //! Each block of pixels keeps its nearest reading, so that a rope or a wire survives.
 
-use farfield_parallel::Cpu;
+use farfield_parallel::{Cpu, pick};
 use farfield_raster::{Raster, UNKNOWN};
 use fearless_simd::dispatch;
 
 use crate::depth::Depth;
+use crate::reading::Reading;
 use crate::scan::{Scan, Sensor};
 
 /// The most columns and rows of a scan. Rows are the more precious, as distance crowds them together.
 const MOST_SAMPLES: [usize; 2] = [160, 240];
 /// For a matcher's or a LiDAR's image, whose specks are told by counting readings.
 const MOST_MATCHES: [usize; 2] = [320, 240];
-/// Readings within this share of each other are on one surface. Noise is less, even at the near range.
-const SAME_SURFACE: f32 = 0.06;
-/// A pixel takes its block's kind if its own depth is within this share of the block's.
-const SAME_BLOCK: f32 = 0.15;
+/// Readings within this many 32nds of each other are on one surface. Noise is less, even at the near range.
+const SAME_SURFACE: u16 = 2;
+/// A pixel takes its block's kind if its own depth is within this many 32nds of the block's.
+const SAME_BLOCK: u16 = 5;
 /// An image with readings in less than this share of its pixels holds a LiDAR's returns.
 const SPARSE: f32 = 0.25;
 
@@ -41,7 +42,14 @@ impl Pooling {
         let size = (width.div_ceil(block_px[0]), height.div_ceil(block_px[1]));
         let ignore = ignore.map(|mask| mask.borrowed().resized_on(cpu, depth.lens.size));
         let range_m = Raster::from_bands(size.0, size.1, cpu, |rows, band: &mut [f32]| {
-            dispatch!(cpu.level, _ => pool(depth, ignore.as_ref(), !is_sparse, block_px, rows.start, band));
+            match depth.whole_unit_m() {
+                Some(_) => {
+                    dispatch!(cpu.level, _ => pool::<u16>(depth, ignore.as_ref(), !is_sparse, block_px, rows.start, band))
+                }
+                None => {
+                    dispatch!(cpu.level, _ => pool::<f32>(depth, ignore.as_ref(), !is_sparse, block_px, rows.start, band))
+                }
+            }
         });
 
         let lens = depth.lens.scaled(block_px.map(|side| (side as f32).recip()), size);
@@ -98,23 +106,35 @@ impl Pooling {
 
     /// Each pixel's kind. One with no reading, or another than its block's, has none.
     pub fn spread(&self, kinds: &Raster<u8>, scan: &Scan, depth: &Depth) -> Raster<'static, u8> {
+        match depth.whole_unit_m() {
+            Some(_) => self.spread_as::<u16>(kinds, scan, depth),
+            None => self.spread_as::<f32>(kinds, scan, depth),
+        }
+    }
+
+    fn spread_as<T: Reading>(&self, kinds: &Raster<u8>, scan: &Scan, depth: &Depth) -> Raster<'static, u8> {
+        let unit_m = depth.whole_unit_m().unwrap_or(1.0);
         let ((width, height), [across, down], back) =
             (depth.lens.size, self.block_px, 4 - self.quarter_turns);
         let (kinds, range_m) = (kinds.borrowed().turned(back), scan.range_m.borrowed().turned(back));
         Raster::from_bands(width, height, scan.cpu, |rows, band: &mut [u8]| {
-            let (mut depths_m, mut block_m, mut block_kinds, mut held) =
-                (vec![0.0; width], vec![0.0; width], vec![0; width], None);
+            let [mut own, mut blocks, mut kept] =
+                [width, width, range_m.width()].map(|n| vec![T::default(); n]);
+            let (mut block_kinds, mut held) = (vec![0; width], None);
             dispatch!(scan.cpu.level, _ => for (y, out) in rows.zip(band.chunks_exact_mut(width)) {
                 if kinds.row(y / down).iter().fold(0, |any, kind| any | kind) == UNKNOWN {
                     continue;
                 }
                 if held.replace(y / down) != Some(y / down) {
                     repeat(kinds.row(y / down), across, &mut block_kinds);
-                    repeat(range_m.row(y / down), across, &mut block_m);
+                    for (kept, &range_m) in kept.iter_mut().zip(range_m.row(y / down)) {
+                        *kept = T::from_metres(range_m, unit_m);
+                    }
+                    repeat(&kept, across, &mut blocks);
                 }
-                depth.read(y, &mut depths_m);
-                for (((out, &kind), &own_m), &block_m) in out.iter_mut().zip(&block_kinds).zip(&depths_m).zip(&block_m) {
-                    *out = if (own_m - block_m).abs() < SAME_BLOCK * block_m { kind } else { UNKNOWN };
+                T::read(depth, y, &mut own);
+                for (((out, &kind), &own), &block) in out.iter_mut().zip(&block_kinds).zip(&own).zip(&blocks) {
+                    *out = pick((own > T::default()) & block.is_within(SAME_BLOCK, own), kind, UNKNOWN);
                 }
             });
         })
@@ -161,7 +181,7 @@ fn density(depth: &Depth) -> f32 {
 
 /// With `drop_strays`, a reading counts only if a neighbour agrees with it, and it does not fly between two surfaces.
 #[inline(always)]
-fn pool(
+fn pool<T: Reading>(
     depth: &Depth,
     ignore: Option<&Raster<u8>>,
     drop_strays: bool,
@@ -169,52 +189,52 @@ fn pool(
     first: usize,
     out: &mut [f32],
 ) {
-    let (width, height) = depth.lens.size;
-    let [mut above, mut here, mut below] = [(); 3].map(|()| vec![0.0; width + 2]);
-    let read = |y: usize, row: &mut [f32]| match y < height {
-        true => depth.read(y, &mut row[1..=width]),
-        false => row.fill(0.0),
-    };
-    read((first * down).wrapping_sub(1), &mut here);
-    read(first * down, &mut below);
-    let (mut nearest_m, unmasked) = (vec![0.0; width.next_multiple_of(across)], vec![0; width]);
-    let mut least_m = nearest_m.clone();
+    let ((width, height), none, unit_m) =
+        (depth.lens.size, T::default(), depth.whole_unit_m().unwrap_or(1.0));
+    let [mut above, mut here, mut below] = [(); 3].map(|()| vec![none; width + 2]);
+    read_padded(depth, (first * down).wrapping_sub(1), &mut here);
+    read_padded(depth, first * down, &mut below);
+    let (mut nearest, unmasked) = (vec![none; width.next_multiple_of(across)], vec![0; width]);
+    let mut least = nearest.clone();
     for (block, out) in (first..).zip(out.chunks_exact_mut(width.div_ceil(across))) {
-        nearest_m.fill(f32::INFINITY);
+        let mut has_readings = false;
         for y in block * down..height.min((block + 1) * down) {
             (above, here, below) = (here, below, above);
-            match y + 1 < height {
-                true => depth.read(y + 1, &mut below[1..=width]),
-                false => below.fill(0.0),
-            }
-            let mask = &ignore.map_or(&unmasked[..], |mask| mask.row(y))[..width];
+            read_padded(depth, y + 1, &mut below);
             let (left, middle, right) = (&here[..width], &here[1..=width], &here[2..width + 2]);
-            let (up, under, nearest_m) = (&above[1..=width], &below[1..=width], &mut nearest_m[..width]);
-            for x in 0..width {
-                let (z, close) = (middle[x], SAME_SURFACE * middle[x]);
-                let (to_left, to_right) = (z - left[x], z - right[x]);
-                let has_flank = (to_left.abs() < close) | (to_right.abs() < close);
-                let flies = (to_left * to_right < 0.0) & (left[x] * right[x] > 0.0);
-                let has_column = ((z - up[x]).abs() < close) | ((z - under[x]).abs() < close);
-                let counts = (has_flank | (has_column & !flies) | !drop_strays) & (z > 0.0) & (mask[x] == 0);
-                nearest_m[x] = least(nearest_m[x], if counts { z } else { f32::INFINITY });
+            if middle.iter().fold(none, |nearest, &z| nearest.nearer(z)) == none {
+                continue;
             }
+            has_readings = true;
+            let mask = &ignore.map_or(&unmasked[..], |mask| mask.row(y))[..width];
+            let (up, under, nearest) = (&above[1..=width], &below[1..=width], &mut nearest[..width]);
+            for x in 0..width {
+                let (z, left, right) = (middle[x], left[x], right[x]);
+                let has_flank = z.is_within(SAME_SURFACE, left) | z.is_within(SAME_SURFACE, right);
+                let flies = ((left < z) != (right < z)) & (left > none) & (right > none);
+                let has_column = z.is_within(SAME_SURFACE, up[x]) | z.is_within(SAME_SURFACE, under[x]);
+                let counts = (has_flank | (has_column & !flies) | !drop_strays) & (mask[x] == 0);
+                nearest[x] = nearest[x].nearer(pick(counts, z, none));
+            }
+        }
+        if !has_readings {
+            continue;
         }
         // The least at every offset wastes most of them, but it vectorises.
-        least_m.copy_from_slice(&nearest_m);
+        least.copy_from_slice(&nearest);
         for offset in 1..across {
-            for (least_m, &other_m) in least_m.iter_mut().zip(&nearest_m[offset..]) {
-                *least_m = least(*least_m, other_m);
-            }
+            least.iter_mut().zip(&nearest[offset..]).for_each(|(least, &other)| *least = least.nearer(other));
         }
-        for (out, block) in out.iter_mut().zip(least_m.chunks_exact(across)) {
-            *out = if block[0] < f32::INFINITY { block[0] } else { 0.0 };
-        }
+        out.iter_mut()
+            .zip(least.chunks_exact(across))
+            .for_each(|(out, block)| *out = block[0].metres(unit_m));
+        nearest.fill(none);
     }
 }
 
-/// Of two positive values. Compared as floats, it would compile to a masked store, which is slow on AMD.
+/// The image has a border of missing readings.
 #[inline(always)]
-fn least(a: f32, b: f32) -> f32 {
-    f32::from_bits(a.to_bits().min(b.to_bits()))
+fn read_padded<T: Reading>(depth: &Depth, y: usize, row: &mut [T]) {
+    let (width, height) = depth.lens.size;
+    if y < height { T::read(depth, y, &mut row[1..=width]) } else { row.fill(T::default()) }
 }

@@ -6,6 +6,7 @@
 
 use std::ops::RangeInclusive;
 
+use farfield_parallel::at_least;
 use nalgebra::{Matrix3, Vector3};
 
 use super::{Mounting, Plane, Thresholds};
@@ -143,7 +144,7 @@ fn tolerance_m(plane: &Plane, thresholds: &Thresholds) -> f32 {
 }
 
 fn miss_m(pair: &Pair, plane: &Plane) -> f32 {
-    plane.height_m(&pair.lower).abs().max(plane.height_m(&pair.upper).abs())
+    at_least(plane.height_m(&pair.lower).abs(), plane.height_m(&pair.upper).abs())
 }
 
 fn lies_on(pair: &Pair, plane: &Plane, thresholds: &Thresholds) -> bool {
@@ -155,13 +156,7 @@ fn best_plane(pairs: &[Pair], thresholds: &Thresholds, accept: &dyn Fn(&Plane) -
     if pairs.len() < LEAST_PAIRS {
         return None;
     }
-    let judged = pairs.iter().step_by(pairs.len().div_ceil(PAIRS_A_TRIAL));
-    let judged: Vec<(Pair, f32)> =
-        judged.map(|pair| (*pair, WEIGHT_PER_RANK.powi(pair.rank as i32))).collect();
-    let score = |plane: &Plane| {
-        let per_m = tolerance_m(plane, thresholds).recip();
-        judged.iter().map(|(pair, weight)| weight * (1.0 - miss_m(pair, plane) * per_m).max(0.0)).sum::<f32>()
-    };
+    let jury = Jury::of(pairs);
     let mut random = fastrand::Rng::with_seed(0);
     let trials = (0..TRIALS).filter_map(|trial| {
         // Some trials draw from the bottom of the image alone, however little of it is ground.
@@ -170,20 +165,53 @@ fn best_plane(pairs: &[Pair], thresholds: &Thresholds, accept: &dyn Fn(&Plane) -
         let gradient = Matrix3::from_columns(&[a.lower, b.upper, c.lower]).transpose().try_inverse()?;
         Some(Plane::from_gradient(gradient.column_sum())).filter(accept)
     });
-    let scored = trials.map(|plane| (score(&plane), plane));
+    let scored = trials.map(|plane| (jury.score(&plane, tolerance_m(&plane, thresholds)), plane));
     let (_, mut plane) = scored.max_by(|a, b| a.0.total_cmp(&b.0))?;
     // This also unmasks a level slice through a wall, which it turns into the wall.
-    for _ in 0..REFITS {
-        plane = refit(pairs, &plane, thresholds).filter(accept)?;
+    for left in (0..REFITS).rev() {
+        // The early steps need only come close.
+        let stride = if left == 0 { 1 } else { pairs.len().div_ceil(PAIRS_A_TRIAL) };
+        plane = refit(pairs, stride, &plane, thresholds).filter(accept)?;
     }
     Some(plane)
 }
 
+/// The pairs that judge each trial, laid out for vectors.
+struct Jury {
+    /// Of the lower and of the upper readings, along each axis.
+    points: [[[f32; PAIRS_A_TRIAL]; 3]; 2],
+    weights: [f32; PAIRS_A_TRIAL],
+}
+
+impl Jury {
+    fn of(pairs: &[Pair]) -> Self {
+        let mut jury = Self { points: [[[0.0; PAIRS_A_TRIAL]; 3]; 2], weights: [0.0; PAIRS_A_TRIAL] };
+        for (n, pair) in pairs.iter().step_by(pairs.len().div_ceil(PAIRS_A_TRIAL)).enumerate() {
+            for (axes, point) in jury.points.iter_mut().zip([pair.lower, pair.upper]) {
+                axes.iter_mut().zip(&point).for_each(|(axis, &along)| axis[n] = along);
+            }
+            jury.weights[n] = WEIGHT_PER_RANK.powi(pair.rank as i32);
+        }
+        jury
+    }
+
+    fn score(&self, plane: &Plane, tolerance_m: f32) -> f32 {
+        let (mut votes, per_m) = (self.weights, tolerance_m.recip());
+        for (n, vote) in votes.iter_mut().enumerate() {
+            let off_m =
+                |[x, y, z]: &[[f32; PAIRS_A_TRIAL]; 3]| plane.height_m(&Vector3::new(x[n], y[n], z[n])).abs();
+            *vote *= at_least(1.0 - at_least(off_m(&self.points[0]), off_m(&self.points[1])) * per_m, 0.0);
+        }
+        let add = |sums: [f32; 8], votes: &[f32; 8]| std::array::from_fn(|lane| sums[lane] + votes[lane]);
+        votes.as_chunks().0.iter().fold([0.0; 8], add).iter().sum()
+    }
+}
+
 /// One step of least squares, with Tukey's weights. What lies nearest counts the most.
-fn refit(pairs: &[Pair], plane: &Plane, thresholds: &Thresholds) -> Option<Plane> {
+fn refit(pairs: &[Pair], stride: usize, plane: &Plane, thresholds: &Thresholds) -> Option<Plane> {
     let (mut normal, mut target) = (Matrix3::<f64>::zeros(), Vector3::<f64>::zeros());
     let tolerance_m = tolerance_m(plane, thresholds);
-    for pair in pairs {
+    for pair in pairs.iter().step_by(stride) {
         let reach_m = 2.0 * tolerance_m + thresholds.widening_per_m * pair.range_m[0];
         let closeness = 1.0 - (miss_m(pair, plane) / reach_m).powi(2);
         if closeness > 0.0 {

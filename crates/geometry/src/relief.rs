@@ -5,7 +5,7 @@ use nalgebra::Vector2;
 
 use crate::Thresholds;
 use crate::drops::Mouth;
-use crate::kind::{BEYOND, HOLE, RAISED, STEP};
+use crate::kind::{BEYOND, HOLE, RAISED, STEP, is_not_ground};
 use crate::placed::Placed;
 use crate::polar::{self, BEARINGS};
 use crate::scan::{Scan, Sensor};
@@ -122,6 +122,9 @@ impl Sorted<'_> {
         let (placed, width) = (self.placed, self.kinds.width());
         let (mut marks, mut last) = (Vec::<Mark>::new(), vec![(f32::MIN, cost::UNKNOWN, 0); width]);
         for (y, kinds) in self.kinds.pixels().chunks_exact(width).enumerate() {
+            if !is_not_ground(kinds.iter().fold(0, |any, kind| any | kind)) {
+                continue;
+            }
             for (sample, (&kind, last)) in (y * width..).zip(kinds.iter().zip(&mut last)) {
                 let cost = match kind {
                     RAISED if self.scan.sensor != Sensor::Matcher || self.is_on_a_face(sample) => {

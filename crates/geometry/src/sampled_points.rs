@@ -1,5 +1,7 @@
 //! A thousand or so readings that stand for a whole scan.
 
+use std::ops::Range;
+
 use farfield_raster::span;
 use nalgebra::Vector3;
 
@@ -22,9 +24,13 @@ pub struct Pair {
 pub fn pairs(scan: &Scan) -> Vec<Pair> {
     let ((width, height), range_m) = (scan.size(), scan.range_m.pixels());
     let (across, down) = (CELLS_A_SIDE.min(width), CELLS_A_SIDE.min(height));
-    let (mut pairs, mut below) = (Vec::new(), vec![None; across]);
-    for rows in (0..down).rev().map(|cell| span(cell, down, height)) {
-        for (columns, below) in (0..across).map(|cell| span(cell, across, width)).zip(&mut below) {
+    let (mut pairs, mut below) = (Vec::with_capacity(across * down), vec![None; across]);
+    let spans = Vec::from_iter((0..across).map(|cell| span(cell, across, width)));
+    let has_readings = |rows: &Range<usize>| {
+        scan.range_m.rows(rows.clone()).iter().fold(0, |any, range_m| any | range_m.to_bits()) != 0
+    };
+    for rows in (0..down).rev().map(|cell| span(cell, down, height)).filter(has_readings) {
+        for (columns, below) in spans.iter().zip(&mut below) {
             // The cell's middle if that has a reading, since even spacing shows slopes best.
             let middle = rows.start.midpoint(rows.end) * width + columns.start.midpoint(columns.end);
             let others = rows.clone().flat_map(|y| y * width + columns.start..y * width + columns.end);

@@ -93,3 +93,35 @@ impl Scan {
         counts.iter().map(|&count| count as f32 / columns as f32).collect()
     }
 }
+
+#[cfg(test)]
+impl Scan {
+    /// Bumps, pits and missing readings, seen from a metre up.
+    pub fn of_rough_ground(
+        (width, height): (usize, usize),
+        random: &mut fastrand::Rng,
+    ) -> (Self, crate::placed::Placed) {
+        let step_rad = [1.0 / width as f32, 0.5 / height as f32];
+        let down = |y: usize| 0.05 + y as f32 * step_rad[1];
+        let range_m = Raster::from_fn(width, height, |_, y| {
+            [0.0, 0.0, 0.85, 1.4].get(random.usize(..30)).unwrap_or(&1.0) * (1.0 + 0.02 * random.f32())
+                / down(y)
+        });
+        let xs = Raster::from_fn(width, height, |x, y| range_m.at(x, y) * (x as f32 * step_rad[0] - 0.5));
+        let ys = Raster::from_fn(width, height, |x, y| range_m.at(x, y) * down(y));
+        let scan = Self {
+            points_m: [xs, ys, range_m.clone()],
+            range_m,
+            viewpoint_m: Vector3::zeros(),
+            near_range_m: 10.0,
+            step_rad,
+            row_fill: vec![1.0; height],
+            sensor: Sensor::Depth,
+            quantum: Quantum { fixed_m: 0.001, per_m: 0.0005 },
+            cpu: Cpu::best(),
+        };
+        let site = crate::Site::new(&crate::Plane::LEVEL, &Default::default(), None);
+        let placed = crate::placed::Placed::new(&scan, &site, 0.5);
+        (scan, placed)
+    }
+}

@@ -4,7 +4,7 @@ use farfield_raster::Raster;
 use nalgebra::Vector2;
 
 use crate::canopy::{self, Canopy};
-use crate::placed::{NOWHERE, Placed};
+use crate::placed::{NOWHERE, Placed, Row};
 use crate::polar::BEARINGS;
 use crate::ransac::{self, NoPlane};
 use crate::relief::{Relief, Sorted, cost};
@@ -133,8 +133,7 @@ impl Segmentation {
         let height_m =
             self.plane.as_ref().map_or(site.camera_m.z, |plane| sensor_height_m(placed, plane, site));
         let sorted = Sorted { scan, placed, kinds, heights_m, thresholds, height_m };
-        let graded: Vec<i8> = self.slope_costs.iter().map(|&cost| cost.min(cost::MOST_GRADED)).collect();
-        Relief::new(&sorted, &graded, &self.mouths, site.camera_m.z + params.headroom_m)
+        Relief::new(&sorted, &self.slope_costs, &self.mouths, site.camera_m.z + params.headroom_m)
     }
 }
 
@@ -143,14 +142,18 @@ fn sensor_height_m(placed: &Placed, plane: &Plane, site: &Site) -> f32 {
 }
 
 fn heights(placed: &Placed, surface: &Surface) -> Vec<f32> {
-    let samples = placed.cells.iter().zip(&placed.distance_m).zip(&placed.z_m);
-    samples
-        .map(
-            |((&cell, &distance_m), z_m)| {
-                if cell != NOWHERE { z_m - surface.z_at(cell as usize, distance_m) } else { 0.0 }
-            },
-        )
-        .collect()
+    let mut heights_m = vec![0.0; placed.cells.len()];
+    for Row { samples, .. } in placed.rows() {
+        let readings = placed.cells[samples.clone()].iter().zip(&placed.distance_m[samples.clone()]);
+        for ((height_m, z_m), (&cell, &distance_m)) in
+            heights_m[samples.clone()].iter_mut().zip(&placed.z_m[samples]).zip(readings)
+        {
+            if cell != NOWHERE {
+                *height_m = z_m - surface.z_at(cell as usize, distance_m);
+            }
+        }
+    }
+    heights_m
 }
 
 /// Nothing up to half of the limit, doubtful at the limit, and then lethal.
@@ -160,23 +163,14 @@ fn slope_costs(surface: &Surface, limit_deg: f32, has_gravity: bool) -> Vec<i8> 
     let [easy, limit, lethal] =
         [limit_deg / 2.0, limit_deg, lethal_deg].map(|degrees| degrees.max(2.0).to_radians().tan());
     let mut costs = vec![0; surface.patches.len()];
-    for ring in (0..costs.len()).step_by(BEARINGS) {
-        for cell in surface
-            .bearings
-            .iter()
-            .map(|bearing| ring + bearing)
-            .filter(|&cell| surface.patches[cell].is_seen)
-        {
-            costs[cell] = match surface.steepness(cell) {
-                slope if slope <= easy => 0,
-                slope if slope <= limit => (49.0 * (slope - easy) / (limit - easy)) as i8,
-                slope if slope <= lethal => {
-                    cost::DOUBTFUL + (48.0 * (slope - limit) / (lethal - limit)) as i8
-                }
-                _ => cost::LETHAL,
-            };
-        }
-    }
+    surface.for_each_steepness(|cell, slope| {
+        costs[cell] = match slope {
+            slope if slope <= easy => 0,
+            slope if slope <= limit => (49.0 * (slope - easy) / (limit - easy)) as i8,
+            slope if slope <= lethal => cost::DOUBTFUL + (48.0 * (slope - limit) / (lethal - limit)) as i8,
+            _ => cost::LETHAL,
+        };
+    });
     costs
 }
 

@@ -76,7 +76,7 @@ pub fn remove(kinds: &mut Raster<u8>, scan: &Scan, heights_m: &[f32], thresholds
     let across = width.div_ceil(TILE) + 2;
     let tile_of = |x: usize, y: usize| (y / rows + 1) * across + x / TILE + 1;
     let mut tiles = vec![Tile::EMPTY; across * (height.div_ceil(rows) + 2)];
-    for y in 0..height {
+    for y in (0..height).filter(|&y| is_not_ground(kinds.row(y).iter().fold(0, |any, kind| any | kind))) {
         let first = tile_of(0, y);
         for (x, _) in kinds.row(y).iter().enumerate().filter(|(_, kind)| is_not_ground(**kind)) {
             tiles[first + x / TILE].add(

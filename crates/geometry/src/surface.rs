@@ -4,10 +4,12 @@
 //! readings that lie flat, and a gate keeps out the tops of things and the floors of pits. A bearing
 //! with no ground in a ring borrows from its neighbours, so the surface goes on under obstacles.
 
+use farfield_parallel::{at_least, at_most};
+use fearless_simd::dispatch;
 use nalgebra::{Matrix3, Vector2, Vector3};
 
 use crate::Thresholds;
-use crate::placed::{NOWHERE, Placed};
+use crate::placed::{Placed, Row};
 use crate::polar::{self, BEARINGS};
 use crate::scan::Scan;
 use crate::site::Incline;
@@ -57,7 +59,8 @@ struct Sums {
     count: f32,
     distance_m: f32,
     z_m: f32,
-    has_any: bool,
+    /// Flat or not.
+    readings: f32,
 }
 
 /// One bearing's filter.
@@ -134,32 +137,34 @@ impl Surface {
         patch.z_m + patch.slope * (distance_m - self.ring_ranges_m[cell / BEARINGS])
     }
 
-    /// The steepness of a seen patch, over a robot's length. Of the two sides the gentler counts, so a step is no slope.
-    pub fn steepness(&self, cell: usize) -> f32 {
-        let (ring, bearing, here) = (cell / BEARINGS, cell % BEARINGS, &self.patches[cell]);
-        let range_m = self.ring_ranges_m[ring];
-        let toward = |ring: usize, bearing: usize| {
-            let there = self
-                .patches
-                .get(ring.wrapping_mul(BEARINGS).wrapping_add(bearing))
-                .filter(|patch| patch.is_seen)?;
-            let run = self.directions[bearing] * self.ring_ranges_m[ring]
-                - self.directions[cell % BEARINGS] * range_m;
-            Some((there.z_m - here.z_m) / run.norm())
-        };
-        let gentler = |before: Option<f32>, after: Option<f32>| {
-            before
-                .zip(after)
-                .map(|(before, after)| if before * after < 0.0 { before.abs().min(after.abs()) } else { 0.0 })
-        };
-        let rings = ((polar::ring(range_m + self.span_m) - ring as f32) as usize).max(1);
-        let bearings = ((self.span_m * 50.0 / range_m) as usize).clamp(1, BEARINGS / 16);
-        let outward = gentler(toward(ring.wrapping_sub(rings), bearing), toward(ring + rings, bearing));
-        let sideways = gentler(
-            toward(ring, (bearing + BEARINGS - bearings) % BEARINGS),
-            toward(ring, (bearing + bearings) % BEARINGS),
-        );
-        Vector2::new(outward.unwrap_or(0.7 * here.slope), sideways.unwrap_or(0.0)).norm()
+    /// Each seen patch's cell, and its steepness over a robot's length.
+    pub fn for_each_steepness(&self, mut report: impl FnMut(usize, f32)) {
+        let rings = self.patches.as_chunks::<BEARINGS>().0;
+        for (ring, (patches, &range_m)) in rings.iter().zip(&self.ring_ranges_m).enumerate() {
+            let out = ((polar::ring(range_m + self.span_m) - ring as f32) as usize).max(1);
+            let aside = ((self.span_m * 50.0 / range_m) as usize).clamp(1, BEARINGS / 16);
+            let [inner, outer] = [ring.wrapping_sub(out), ring + out]
+                .map(|other| Some((rings.get(other)?, (self.ring_ranges_m[other] - range_m).abs())));
+            for &bearing in self.bearings.iter().filter(|&&bearing| patches[bearing].is_seen) {
+                let here = &patches[bearing];
+                let rise = |there: &Patch, run_m: f32| there.is_seen.then(|| (there.z_m - here.z_m) / run_m);
+                let along = |other: Option<(&[Patch; BEARINGS], f32)>| {
+                    other.and_then(|(patches, run_m)| rise(&patches[bearing], run_m))
+                };
+                let across = |other: usize| {
+                    rise(
+                        &patches[other],
+                        range_m * (self.directions[other] - self.directions[bearing]).norm(),
+                    )
+                };
+                let outward = gentler(along(inner), along(outer)).unwrap_or(0.7 * here.slope);
+                let sideways = gentler(
+                    across((bearing + BEARINGS - aside) % BEARINGS),
+                    across((bearing + aside) % BEARINGS),
+                );
+                report(ring * BEARINGS + bearing, Vector2::new(outward, sideways.unwrap_or(0.0)).norm());
+            }
+        }
     }
 
     /// The plane through the seen patches that `counts` passes, by least squares, leaning on `prior` where they are few.
@@ -172,9 +177,9 @@ impl Surface {
         let (mut normal, mut target) =
             (Matrix3::from_diagonal(&Vector3::new(3.0, 3.0, 0.1)), Vector3::zeros());
         for (patches, &range_m) in self.patches.chunks_exact(BEARINGS).zip(&self.ring_ranges_m) {
-            for &bearing in self.bearings.iter().filter(|&&bearing| patches[bearing].is_seen) {
+            for &bearing in self.bearings.iter().step_by(2).filter(|&&bearing| patches[bearing].is_seen) {
                 let place_m = centre_m + self.directions[bearing] * range_m;
-                let (terms, area) = (place_m.push(1.0), range_m * range_m.sqrt() / 360.0);
+                let (terms, area) = (place_m.push(1.0), range_m * range_m.sqrt() / 180.0);
                 let weight = area * counts(place_m, patches[bearing].z_m);
                 normal += terms * weight * terms.transpose();
                 target += terms * (weight * (patches[bearing].z_m - prior.z_at(place_m)));
@@ -185,22 +190,33 @@ impl Surface {
     }
 }
 
+/// Of the rises to a patch's two sides the gentler counts, so a step is no slope.
+#[inline(always)]
+fn gentler(before: Option<f32>, after: Option<f32>) -> Option<f32> {
+    let (before, after) = before.zip(after)?;
+    Some(f32::from(before * after < 0.0) * at_most(before.abs(), after.abs()))
+}
+
 fn sum_cells(scan: &Scan, placed: &Placed, thresholds: &Thresholds) -> Vec<Sums> {
-    let last = placed.cells.iter().fold(0, |last: u32, cell| last.max(cell.wrapping_add(1)));
+    let last = dispatch!(scan.cpu.level, _ => placed.cells.iter().fold(0, |last: u32, cell| last.max(cell.wrapping_add(1))));
     let mut sums = vec![Sums::default(); (last as usize).next_multiple_of(BEARINGS)];
-    for sample in
-        (0..placed.cells.len()).step_by(scan.column_step()).filter(|&sample| placed.cells[sample] != NOWHERE)
-    {
-        let (sums, distance_m) = (&mut sums[placed.cells[sample] as usize], placed.distance_m[sample]);
-        let share = f32::from(
-            placed.step_m[sample] < FLAT_SHARE * thresholds.ground_at(distance_m).min(FLAT_UP_TO_M),
-        );
-        *sums = Sums {
-            count: sums.count + share,
-            distance_m: sums.distance_m + share * distance_m,
-            z_m: sums.z_m + share * placed.z_m[sample],
-            has_any: true,
-        };
+    let (thresholds, column_step) = (*thresholds, scan.column_step());
+    for Row { samples, .. } in placed.rows() {
+        let cells = &placed.cells[samples.clone()];
+        let [distances_m, steps_m, zs_m] = [&placed.distance_m, &placed.step_m, &placed.z_m]
+            .map(|plane| &plane[samples.start..][..cells.len()]);
+        for x in (0..cells.len()).step_by(column_step) {
+            let Some(sums) = sums.get_mut(cells[x] as usize) else { continue };
+            let share = f32::from(
+                steps_m[x] < FLAT_SHARE * at_most(thresholds.ground_at(distances_m[x]), FLAT_UP_TO_M),
+            );
+            *sums = Sums {
+                count: sums.count + share,
+                distance_m: sums.distance_m + share * distances_m[x],
+                z_m: sums.z_m + share * zs_m[x],
+                readings: sums.readings + 1.0,
+            };
+        }
     }
     sums
 }
@@ -209,7 +225,7 @@ fn sum_cells(scan: &Scan, placed: &Placed, thresholds: &Thresholds) -> Vec<Sums>
 fn in_view(sums: &[Sums]) -> Vec<usize> {
     let mut is_used = [false; BEARINGS];
     for ring in sums.chunks_exact(BEARINGS) {
-        is_used.iter_mut().zip(ring).for_each(|(is_used, sums)| *is_used |= sums.has_any);
+        is_used.iter_mut().zip(ring).for_each(|(is_used, sums)| *is_used |= sums.readings > 0.0);
     }
     let unused_from = |first: usize| (0..BEARINGS).take_while(|n| !is_used[(first + n) % BEARINGS]).count();
     let starts = (0..BEARINGS).filter(|&first| is_used[(first + BEARINGS - 1) % BEARINGS]);
@@ -223,7 +239,7 @@ impl Track {
         self.z_m += self.slope * ahead_m;
         if has_begun {
             self.gap_m += ahead_m;
-            self.unseen_m += if sums.has_any { 0.0 } else { ahead_m };
+            self.unseen_m += if sums.readings > 0.0 { 0.0 } else { ahead_m };
             self.slope *= if self.is_ground { 1.0 } else { 1.0 - (ahead_m / SLOPE_FADE_M).min(1.0) };
         }
         self.measured_m = (sums.count > 0.0)
@@ -233,10 +249,10 @@ impl Track {
 
     /// Past a kerb it opens until the pavement is ground. Only unseen ground opens it as wide as an obstacle.
     fn gate_m(&self, Ring { range_m, thresholds, .. }: &Ring) -> f32 {
-        let doubt_m = |gap_m: f32| gap_m * (SLOPE_DOUBT + BEND_DOUBT_PER_M * gap_m.min(4.0));
+        let doubt_m = |gap_m: f32| gap_m * (SLOPE_DOUBT + BEND_DOUBT_PER_M * at_most(gap_m, 4.0));
         let past_a_step_m =
-            doubt_m((self.gap_m - 0.3).max(0.0)).min(thresholds.obstacle_m - thresholds.ground_m);
-        thresholds.ground_at(*range_m) + past_a_step_m.max(doubt_m(self.unseen_m))
+            at_most(doubt_m(at_least(self.gap_m - 0.3, 0.0)), thresholds.obstacle_m - thresholds.ground_m);
+        thresholds.ground_at(*range_m) + at_least(past_a_step_m, doubt_m(self.unseen_m))
     }
 }
 
@@ -255,9 +271,12 @@ impl Ring<'_> {
         let gate_m = 0.7 * self.steepest * self.width_m + 0.2 * self.thresholds.ground_at(self.range_m);
         let rightward = (1..tracks.len()).map(|n| (n - 1, n));
         for (from, to) in rightward.clone().chain(rightward.rev().map(|(left, right)| (right, left))) {
+            if tracks[to].is_ground {
+                continue;
+            }
             let (beside, track) = (tracks[from], &mut tracks[to]);
-            if let (true, false, Some(beside_m), Some(own_m)) =
-                (beside.is_ground, track.is_ground, beside.measured_m, track.measured_m)
+            if let (true, Some(beside_m), Some(own_m)) =
+                (beside.is_ground, beside.measured_m, track.measured_m)
                 && (own_m - beside_m).abs() < gate_m
             {
                 *track = Track { z_m: own_m + beside.z_m - beside_m, measured_m: track.measured_m, ..beside };
