@@ -24,7 +24,11 @@ def load(seconds: int) -> None:
     """The latency of 32 robots with maps at 10 Hz, and the server's memory meanwhile."""
     with tempfile.TemporaryDirectory() as folder, Server(Path(folder)) as server:
         flags = f"--json --server {server.address} --seconds {seconds} {ROBOTS}".split()
+        idle_s = server.processor_s()
         with subprocess.Popen([BINARY, "bench", *flags], stdout=subprocess.PIPE) as robots:
+            # They render their frames first.
+            while robots.poll() is None and server.processor_s() < idle_s + 0.5:
+                time.sleep(0.1)
             print_row("Seconds", "resident MB")
             for sample in range(1, SAMPLES + 1):
                 time.sleep(seconds / SAMPLES)

@@ -14,15 +14,16 @@ import grpc
 import numpy as np
 
 from farfield.v1 import classify_pb2 as pb
-from farfield.v1.frame_pb2 import ENCODING_MONO8, ENCODING_RGB8, Frame, Image
+from farfield.v1.frame_pb2 import ENCODING_MONO8, ENCODING_RGB8, ENCODING_UINT16, Frame, Image
 from harness.peer import geometry, method
 
 K = 20
+LAYOUTS = {ENCODING_RGB8: ("u1", (3,)), ENCODING_MONO8: ("u1", ()), ENCODING_UINT16: ("<u2", ())}
 
 
 def to_array(image: Image) -> np.ndarray:
-    channels = {ENCODING_RGB8: (3,), ENCODING_MONO8: ()}[image.encoding]
-    return np.frombuffer(image.data, np.uint8).reshape(image.height, image.width, *channels)
+    dtype, channels = LAYOUTS[image.encoding]
+    return np.frombuffer(image.data, dtype).reshape(image.height, image.width, *channels)
 
 
 def to_image(plane: np.ndarray) -> Image:
@@ -37,6 +38,9 @@ def observe(frame: Frame) -> tuple[np.ndarray, np.ndarray]:
         disparity_px = geometry.disparity(rgb, to_array(frame.right))
         with np.errstate(divide="ignore"):
             depth_m = camera.focal_x_px * camera.baseline_m / disparity_px
+        labels = geometry.labels_from_depth(depth_m, camera)
+    elif frame.HasField("depth"):
+        depth_m = to_array(frame.depth.image) * np.float32(frame.depth.scale)
         labels = geometry.labels_from_depth(depth_m, camera)
     else:
         labels = to_array(frame.labels)
