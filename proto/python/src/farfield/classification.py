@@ -120,7 +120,7 @@ class Classification:
 
     @cached_property
     def overlay_png(self) -> bytes | None:
-        """The image tinted green for ground, violet if difficult and red for obstacle, if asked for."""
+        """If asked for: the image, with ground green, difficult ground violet and obstacles red."""
         return self._answer.overlay.data or None
 
     @cached_property
