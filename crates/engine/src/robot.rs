@@ -28,7 +28,7 @@ struct LastVoters {
 impl RobotState {
     /// The last voters that this camera's own near field chose.
     pub fn last_voters(&self, camera: &str, space: &Space) -> &[ModelId] {
-        let last = self.voters.iter().find(|last| last.camera == camera && last.space == *space);
+        let last = self.voters.iter().find(|last| last.camera == camera && last.space == space.family());
         last.map_or(&[], |last| &last.ids)
     }
 
@@ -57,7 +57,7 @@ impl RobotState {
             return;
         };
         let (space, ids) =
-            (best.known.space.clone(), perception.voters.iter().map(|voter| voter.known.id).collect());
+            (best.known.space.family(), perception.voters.iter().map(|voter| voter.known.id).collect());
         self.voters.retain(|last| last.camera != camera || last.space != space);
         self.voters.push_front(LastVoters { camera: camera.into(), space, ids });
         self.voters.truncate(MOST_REMEMBERED);

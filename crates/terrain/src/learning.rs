@@ -55,13 +55,15 @@ pub(crate) fn learn_if_needed<S: Scorer>(
     voters: &mut Vec<Ranked>,
     learn: impl FnOnce() -> Result<S::Model, Unteachable>,
 ) -> MemoryUpdate {
-    let held = match (job.learning, job.selection) {
+    let mut held = match (job.learning, job.selection) {
         (Learning::Never, _) => return MemoryUpdate::NotAsked,
         (Learning::Always, _) => Vec::new(),
         (Learning::AsNeeded, Selection::Best { k: DEFAULT_K.., .. }) => voters.clone(),
         // Few voters, or those that the caller named, say little of what else the memory holds.
         (Learning::AsNeeded, _) => select(scorer, &space, &Job::new(job.memory, DEFAULT_K, job.cpu)),
     };
+    // A model of another space in the family lacks something that this scene can teach.
+    held.retain(|voter| voter.known.space == space);
     if scorer.is_explained_by(&typed(&held)) {
         return MemoryUpdate::NotNeeded;
     }

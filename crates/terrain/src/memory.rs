@@ -10,7 +10,7 @@ use crate::{MethodName, ModelId, Space, StoredModel};
 #[derive(Clone, Default)]
 pub struct Memory {
     /// Only the last block has room.
-    by_space: OrdMap<Space, Vector<Arc<Block>>>,
+    by_family: OrdMap<Space, Vector<Arc<Block>>>,
     by_id: OrdMap<ModelId, Arc<StoredModel>>,
     tombstones: OrdSet<ModelId>,
 }
@@ -32,17 +32,17 @@ impl Memory {
         let mut touched = BTreeSet::new();
         for id in ids {
             self.tombstones.insert(id);
-            touched.extend(self.by_id.remove(&id).map(|known| known.space.clone()));
+            touched.extend(self.by_id.remove(&id).map(|known| known.space.family()));
         }
         for space in touched {
             let kept = Vec::from_iter(self.models_in(&space).filter(|k| !self.is_deleted(k.id)).cloned());
-            self.by_space.remove(&space);
+            self.by_family.remove(&space);
             kept.into_iter().for_each(|known| self.append(known));
         }
     }
 
     fn append(&mut self, known: Arc<StoredModel>) {
-        let blocks = self.by_space.entry(known.space.clone()).or_default();
+        let blocks = self.by_family.entry(known.space.family()).or_default();
         if blocks.back().is_none_or(|last| last.is_full()) {
             blocks.push_back(Arc::default());
         }
@@ -59,7 +59,7 @@ impl Memory {
         self.tombstones.contains(&id)
     }
 
-    /// The models of one space, in the order of their arrival.
+    /// The models of a space's family, in the order of their arrival.
     pub fn models_in<'a>(
         &'a self,
         space: &Space,
@@ -71,12 +71,12 @@ impl Memory {
         &'a self,
         space: &Space,
     ) -> impl DoubleEndedIterator<Item = &'a Block> + use<'a> {
-        self.by_space.get(space).into_iter().flatten().map(Arc::as_ref)
+        self.by_family.get(&space.family()).into_iter().flatten().map(Arc::as_ref)
     }
 
     /// Whether it has a model of this method, in any space.
     pub fn has_any(&self, method: MethodName) -> bool {
-        self.by_space.keys().any(|space| space.method == method)
+        self.by_family.keys().any(|space| space.method == method)
     }
 
     pub fn count_in(&self, space: &Space) -> usize {

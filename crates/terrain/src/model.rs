@@ -48,7 +48,7 @@ impl fmt::Display for MethodName {
     }
 }
 
-/// Models meet only the frames, and each other, of their own space.
+/// A model meets only the frames of its space's [family](Self::family), and the models of its own space.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Space {
     pub method: MethodName,
@@ -58,6 +58,15 @@ pub struct Space {
     pub depth: u32,
     /// Any other setting that changes what a feature means, such as `bins=5 window=7x7`.
     pub settings: String,
+}
+
+impl Space {
+    /// The spaces whose models vote together share this one. The default method's settings say only what
+    /// else a model holds beside its features.
+    pub fn family(&self) -> Self {
+        let settings = if self.method == MethodName::Adaptive { "" } else { &self.settings };
+        Self { features: self.features.clone(), settings: settings.into(), ..*self }
+    }
 }
 
 impl fmt::Display for Space {

@@ -190,7 +190,7 @@ impl Node {
         }
         let held = self.store.snapshot_with_pending(memory);
         let find = |id: ModelId| match held.get(id).cloned().ok_or_else(|| self.missing(memory, id))? {
-            known if known.space == *space => Ok(known),
+            known if known.space.family() == space.family() => Ok(known),
             known => Err(Refusal::invalid(
                 "model_ids",
                 format!("expected models of {space}, but {id} is of {}", known.space),

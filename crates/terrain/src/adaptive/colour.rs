@@ -12,6 +12,9 @@ use super::planes::Planes;
 
 /// Brightness, red and blue against green, contrast, and two measures of the texture's direction.
 pub const DEPTH: usize = 6;
+pub const BRIGHTNESS: usize = 0;
+/// High where the texture runs up and down, as that of upright things does, and low on foreshortened ground.
+pub const UPRIGHTNESS: usize = 4;
 /// For each of them, a difference that matters.
 pub const UNITS: [f32; DEPTH] = [0.6, 0.08, 0.15, 0.6, 0.3, 0.3];
 /// For each, how much one terrain may change with distance and light.

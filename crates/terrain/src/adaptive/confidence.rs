@@ -1,15 +1,15 @@
-//! Step 6: from the boundary's posterior to confidences, keeping the small things that it passes over.
+//! Step 7: from the boundary's posterior and the exceptions to confidences.
 
 use farfield_parallel::Cpu;
 use fearless_simd::dispatch;
 
 use super::distances::ClassDistances;
-use super::lanes::{at_least, at_most, ln, sigmoid, update, within};
+use super::lanes::{at_least, at_most, ln, sigmoid, within};
 use super::params::Params;
 
 /// The boundary's log odds are overconfident, since neighbouring cells are not independent.
 const SUREST: f32 = 2.5;
-/// Log odds for each unit by which a cell passes or fails the three tests of ground. Steep, so that they are tests.
+/// Log odds for each unit by which a cell passes or fails the tests of ground. Steep, so that they are tests.
 const EXCEPTION_EVIDENCE: f32 = 8.0;
 /// A cell that overrules the boundary does so with these log odds at most.
 const SUREST_EXCEPTION: f32 = 1.0;
@@ -35,17 +35,24 @@ impl CellConfidence {
     pub fn new(
         posterior: &[f32],
         scores: &[f32],
+        margins: &[f32],
         distances: &ClassDistances,
         params: &Params,
         cpu: Cpu,
     ) -> Self {
-        dispatch!(cpu.level, _ => Self::of_each_cell(posterior, scores, distances, *params))
+        dispatch!(cpu.level, _ => Self::of_each_cell(posterior, scores, margins, distances, *params))
     }
 
     #[inline(always)]
-    fn of_each_cell(posterior: &[f32], scores: &[f32], distances: &ClassDistances, params: Params) -> Self {
+    fn of_each_cell(
+        posterior: &[f32],
+        scores: &[f32],
+        margins: &[f32],
+        distances: &ClassDistances,
+        params: Params,
+    ) -> Self {
         let (n, width) = (posterior.len(), distances.width);
-        let margins = &margins(scores, distances, params)[..n];
+        let margins = &margins[..n];
         let (scores, contested) = (&scores[..n], &distances.contested[..n]);
         let (ground, obstacle) = (&distances.ground[..n], &distances.obstacle[..n]);
         let (mut lean, mut winner, mut loser) = (vec![0; n], vec![0; n], vec![0; n]);
@@ -70,31 +77,6 @@ impl CellConfidence {
         }
         Self { width, lean, winner, loser }
     }
-}
-
-/// By how much each cell passes the three tests of ground.
-///
-/// A failure stands only if it is two cells tall or severe: streaks of colour lie flat, and each
-/// one taken for an obstacle would hide the ground behind it.
-#[inline(always)]
-fn margins(scores: &[f32], distances: &ClassDistances, params: Params) -> Vec<f32> {
-    let (n, width) = (scores.len(), distances.width);
-    let (ground, obstacle) = (&distances.ground[..n], &distances.obstacle[..n]);
-    let (near_ground, near_obstacle) = (&distances.near_ground[..n], &distances.near_obstacle[..n]);
-    let mut margins = vec![0.0; n];
-    for i in 0..n {
-        margins[i] = at_most(
-            at_most(params.novelty_exception - ground[i], params.remembered_lead + obstacle[i] - ground[i]),
-            scores[i] + within(near_obstacle[i] - near_ground[i], 1.0) - params.least_lead,
-        );
-    }
-    // For each cell and the one below it, the better margin; then for each cell, its worse pair.
-    let mut pairs = margins.clone();
-    update(&mut pairs, &margins[width..], at_least);
-    let mut tall = pairs.clone();
-    update(&mut tall[width..], &pairs, at_most);
-    update(&mut margins, &tall, |own, tall| at_most(own + params.severe, tall));
-    margins
 }
 
 /// Nearly 1 well below one, a half there, and nearly 0 by two.

@@ -12,7 +12,7 @@ use super::params::Params;
 use super::planes::{Planes, blur};
 
 /// Deeper features are taken to hold their own context.
-const SMOOTHED: usize = 8;
+pub const SMOOTHED: usize = 8;
 /// The leading dimensions: for a colour image, its colour and contrast.
 const LEADING: usize = 4;
 /// The dimensions whose products let the regression curve.
@@ -54,6 +54,13 @@ impl DesignMatrix {
         smooth.chain(self.terms.iter().take(self.depth).skip(SMOOTHED))
     }
 
+    /// Weights for all the terms, from those of a regression that lacked the distances from a column's ground.
+    pub fn without_columns(&self, mut weights: Vec<f32>) -> Vec<f32> {
+        let first = self.depth + self.depth.min(SMOOTHED);
+        weights.splice(first..first, vec![0.0; self.depth.min(LEADING)]);
+        weights
+    }
+
     /// Each cell's score, by a weight for each term and then an offset.
     pub fn scores(&self, weights: &[f32]) -> Vec<f32> {
         let mut scores = vec![0.0; self.terms.cells()];
@@ -83,25 +90,33 @@ fn expand(cells: &Cells, reference: &[f32], ground: &[usize], cpu: Cpu) -> Plane
     });
     let (mut terms, (smooth, apart)): (Vec<_>, (Vec<_>, Vec<_>)) = by_dimension.into_iter().unzip();
     terms.extend(smooth.into_iter().chain(apart).flatten());
-
-    let pairs = (0..depth.min(MULTIPLIED)).flat_map(|a| (0..=a).map(move |b| (a, b)));
-    let products = cpu.map(pairs, |(a, b)| {
-        let mut products = vec![0.0; width * height];
-        dispatch!(cpu.level, _ => update2(&mut products, &terms[depth + a], &terms[depth + b], |_, a, b| a * b));
-        products
-    });
-    terms.extend(products);
+    terms.extend(dispatch!(cpu.level, _ => products(&terms[depth..][..depth.min(SMOOTHED)])));
     Planes::new(width, height, terms)
 }
 
 #[inline(always)]
 fn deviations(plane: &[f32], mean: f32, unit: f32) -> Vec<f32> {
     let (mut out, scale) = (vec![0.0; plane.len()], 1.0 / unit);
-    update(&mut out, plane, |_, value| {
-        let deviation = within((value - mean) * scale, 1e3);
-        deviation / (1.0 + deviation.abs() * (1.0 / SATURATION))
-    });
+    update(&mut out, plane, |_, value| saturated((value - mean) * scale));
     out
+}
+
+#[inline(always)]
+pub fn saturated(units: f32) -> f32 {
+    let deviation = within(units, 1e3);
+    deviation / (1.0 + deviation.abs() * (1.0 / SATURATION))
+}
+
+/// Of each pair of the first smoothed deviations.
+#[inline(always)]
+pub fn products(smoothed: &[Vec<f32>]) -> Vec<Vec<f32>> {
+    let mut all = Vec::new();
+    for (a, b) in (0..smoothed.len().min(MULTIPLIED)).flat_map(|a| (0..=a).map(move |b| (a, b))) {
+        let mut products = vec![0.0; smoothed[a].len()];
+        update2(&mut products, &smoothed[a], &smoothed[b], |_, a, b| a * b);
+        all.push(products);
+    }
+    all
 }
 
 #[inline(always)]

@@ -8,11 +8,9 @@ use super::gaussian::DiagonalGaussian;
 use super::lanes::{at_most, update};
 use super::mahalanobis::{BLOCK, Group, mahalanobis_squared};
 use super::mixture::{Classes, Mixture};
-use super::model::Model;
 use super::near::NearLabels;
 use super::params::Params;
-use super::prior::BoundaryPrior;
-use crate::Voter;
+use super::votes::Vote;
 
 /// A Gaussian this near to one of the other class differs only by sampling, so was taught as both.
 const CONTESTED: f32 = 0.008;
@@ -35,8 +33,8 @@ pub struct ClassDistances {
 }
 
 impl ClassDistances {
-    pub fn new(Cells { planes, .. }: &Cells, near: &NearLabels, voters: &[Voter<Model>]) -> Self {
-        let remembered: Vec<_> = voters.iter().map(|voter| voter.model.classes()).collect();
+    pub fn new(Cells { planes, .. }: &Cells, near: &NearLabels, votes: &[Vote]) -> Self {
+        let remembered: Vec<_> = votes.iter().map(|vote| vote.model.classes()).collect();
         let (groups, cpu) = (groups(near.classes(), &remembered), near.cpu);
         let mut nearest = [(); 5].map(|()| vec![0.0; planes.cells()]);
         cpu.for_each(
@@ -56,10 +54,9 @@ impl ClassDistances {
     /// The labels, with the ground that only the memory knows: unlike the near ground and unlike any obstacle.
     ///
     /// It must rise unbroken from where ground is expected, or remembered snow would make the sky ground.
-    pub fn with_recalled_ground(&self, near: &NearLabels, prior: BoundaryPrior) -> Raster<'static, u8> {
-        let (mut labels, params, mut is_rooted) = (near.labels.clone(), near.params, vec![true; self.width]);
-        let first_row =
-            ((prior.middle(params).unwrap_or(0.0) - RECALL_MARGIN) * labels.height() as f32) as usize;
+    pub fn with_recalled_ground(&self, near: &NearLabels, middle: Option<f32>) -> Raster<'static, u8> {
+        let (mut labels, params, mut is_rooted) = (near.labels.clone(), &near.params, vec![true; self.width]);
+        let first_row = ((middle.unwrap_or(0.0) - RECALL_MARGIN) * labels.height() as f32) as usize;
         for (y, row) in labels.pixels_mut().chunks_exact_mut(self.width).enumerate().rev() {
             for ((cell, label), is_rooted) in (y * self.width..).zip(row).zip(&mut is_rooted) {
                 let is_recalled = self.ground[cell] < params.typical

@@ -1,5 +1,8 @@
 //! The forward-backward algorithm, on a hidden Markov model whose state is a column's boundary row.
 
+use fearless_simd::f32x4;
+use fearless_simd::prelude::*;
+
 use super::lanes::{at_least, exp, update, update2};
 
 /// The chance that the boundary leaps to any row at all, as at the side of a post.
@@ -10,7 +13,13 @@ const LEAP: f32 = 1e-6;
 /// `evidence` is each cell's log odds of being ground, `edges` the log odds that a boundary runs along
 /// its top, and `carry` the factor that each row of movement between columns costs.
 #[inline(always)]
-pub fn forward_backward(evidence: &[f32], edges: &[f32], width: usize, carry: f32) -> Vec<f32> {
+pub fn forward_backward<S: Simd>(
+    simd: S,
+    evidence: &[f32],
+    edges: &[f32],
+    width: usize,
+    carry: f32,
+) -> Vec<f32> {
     // A boundary is the first row of ground, so there is one more of them than there are rows.
     let places = evidence.len() / width + 1;
     let (mut fits, mut below, mut best) = (vec![0.0; places * width], vec![0.0; width], vec![0.0; width]);
@@ -34,7 +43,7 @@ pub fn forward_backward(evidence: &[f32], edges: &[f32], width: usize, carry: f3
         let (left, right) = (&columns[x * places..], &columns[(width - 1 - x) * places..]);
         update2(&mut beliefs, left, right, |_, left, right| [left, right]);
         update(&mut beliefs, done, |fit, message| [fit[0] * message[0], fit[1] * message[1]]);
-        transition(&beliefs, carry, &mut scratch, &mut next[..places]);
+        transition(simd, &beliefs, carry, &mut scratch, &mut next[..places]);
     }
 
     for (x, column) in columns.chunks_exact_mut(places).enumerate() {
@@ -64,17 +73,24 @@ fn transpose(rows: &[f32], width: usize, columns: &mut [f32]) {
 
 /// What two columns' beliefs say of their neighbours' boundaries.
 #[inline(always)]
-fn transition(beliefs: &[[f32; 2]], carry: f32, from_below: &mut [[f32; 2]], out: &mut [[f32; 2]]) {
-    let (mut above, mut below, mut total) = ([0.0; 2], [0.0; 2], [0.0; 2]);
-    // Down and up at once, which again hides latency.
+fn transition<S: Simd>(
+    simd: S,
+    beliefs: &[[f32; 2]],
+    carry: f32,
+    from_below: &mut [[f32; 2]],
+    out: &mut [[f32; 2]],
+) {
+    // One vector holds both columns, going down and going up, which again hides latency.
+    let (mut carried, mut total) = (f32x4::splat(simd, 0.0), f32x4::splat(simd, 0.0));
     let up = from_below.iter_mut().zip(beliefs).rev();
-    for ((out, belief), (carried, lower_belief)) in out.iter_mut().zip(beliefs).zip(up) {
-        above = [0, 1].map(|side| above[side] * carry + belief[side]);
-        total = [0, 1].map(|side| total[side] + belief[side]);
-        (*out, *carried) = (above, below.map(|below| below * carry));
-        below = [0, 1].map(|side| carried[side] + lower_belief[side]);
+    for ((out, upper), (from_below, lower)) in out.iter_mut().zip(beliefs).zip(up) {
+        let (beliefs, before) =
+            (f32x4::from_slice(simd, &[upper[0], upper[1], lower[0], lower[1]]), carried * carry);
+        (carried, total) = (before + beliefs, total + beliefs);
+        (*out, *from_below) = ([carried[0], carried[1]], [before[2], before[3]]);
     }
-    let (scale, leap) = (total.map(|total| (1.0 - carry) / (1.0 + carry) / total), LEAP / out.len() as f32);
+    let scale = [total[0], total[1]].map(|total| (1.0 - carry) / (1.0 + carry) / total);
+    let leap = LEAP / out.len() as f32;
     update(out, from_below, |above, below| {
         [0, 1].map(|side| (above[side] + below[side]) * scale[side] + leap)
     });
@@ -113,7 +129,8 @@ mod tests {
             let (evidence, edges) = (noise(), noise());
             let plain = enumerated(&evidence, &edges, width, 0.4);
             for (name, cpu) in Cpu::levels() {
-                let fast = dispatch!(cpu.level, _ => forward_backward(&evidence, &edges, width, 0.4));
+                let fast =
+                    dispatch!(cpu.level, simd => forward_backward(simd, &evidence, &edges, width, 0.4));
                 assert!(
                     fast.iter().zip(&plain).all(|(a, b)| (a - b).abs() < 5e-3),
                     "{name}: {fast:?} {plain:?}"

@@ -1,6 +1,7 @@
-//! The default method: each frame labels its own far field and learns from that, and memory steadies it.
+//! The default method: each frame labels its own far field and learns from that, and memory adds
+//! what other frames were taught.
 //!
-//! [`Adaptive::classify`] has the six steps, and `docs/default-method.md` their equations.
+//! [`Adaptive::classify`] has the seven steps, and `docs/default-method.md` their equations.
 
 mod boundary;
 pub(crate) mod cells;
@@ -8,8 +9,12 @@ mod colour;
 mod confidence;
 mod design_matrix;
 mod distances;
+mod embedding;
+mod exceptions;
+mod exemplars;
 mod features;
 mod forward_backward;
+mod frame;
 mod gaussian;
 pub(crate) mod lanes;
 mod mahalanobis;
@@ -17,34 +22,39 @@ mod mixture;
 mod model;
 mod near;
 mod params;
+mod places;
 mod planes;
+mod pool;
 mod prior;
+mod recall;
 mod reference;
 mod ridge;
+mod sampling;
 mod self_training;
+mod standing;
+mod survey;
 #[cfg(test)]
 mod tests;
 mod upsample;
 mod votes;
 
-use boundary::Boundary;
-use cells::Cells;
 use confidence::CellConfidence;
-use design_matrix::DesignMatrix;
 use distances::ClassDistances;
 use farfield_parallel::Cpu;
 use farfield_raster::{Appearance, Confidence};
+use frame::Frame;
 pub use model::Model;
-use near::NearLabels;
 use params::Params;
 pub use params::Part;
-use prior::BoundaryPrior;
+use places::LikePlaces;
+use recall::Recall;
 use reference::Reference;
-use self_training::self_train;
+use survey::Survey;
 use upsample::upsample;
+use votes::Vote;
 
 use crate::learning::learn_if_needed;
-use crate::selection::{select, typed};
+use crate::selection::select;
 use crate::{Job, Learned, Memory, Method, MethodName, Outcome, Ranked, Scene, Space, Stage, Unteachable};
 
 /// Users have nothing to tune.
@@ -68,76 +78,60 @@ impl Adaptive {
 
 impl Method for Adaptive {
     fn classify(&self, scene: &Scene, job: Job, on_stage: &mut dyn FnMut(Stage)) -> Outcome {
-        let (params, cpu, space, size) =
-            (&self.params.under(scene.horizon), job.cpu, self.space(scene), scene.appearance.size());
-
+        let (space, size) = (self.space(scene), scene.appearance.size());
         // 1. Describe each cell, and the classes that are labelled. Choose the models that met the like.
-        let cells = Cells::of(scene.appearance, cpu);
-        let near = NearLabels::of(scene, &cells, params, cpu);
+        let frame = Frame::of(scene, &self.params, job.cpu);
+        let near = &frame.near;
         on_stage(Stage::Features);
-        let mut voters = select(&near, &space, &job);
+        let chosen = voters(&frame, &space, &job);
+        let votes = Vec::from_iter(chosen.iter().filter_map(|voter| Vote::of(voter, &space)));
+        let (trusted, mut voters) = (votes::trusted(&votes, near), as_reported(chosen.clone(), &frame));
+        let distances = ClassDistances::new(&frame.cells, near, &trusted);
         on_stage(Stage::Score);
 
         // 2. Take each cell relative to the near ground, or else to the ground that memory recognises.
-        let reference = Reference::labelled(&near)
-            .or_else(|why| Reference::recalled(&cells, &near, &typed(&voters)).ok_or(why));
-        let reference = match reference {
-            Ok(reference) => reference,
+        // 3. Expect the ground to end about where geometry, or else the image and memory, suggest.
+        let reference = Reference::labelled(near)
+            .or_else(|why| Reference::recalled(&frame, &distances, &votes).ok_or(why));
+        let survey = match reference {
+            Ok(reference) => Survey::new(&frame, reference),
             Err(why) => {
-                let update = learn_if_needed(&near, space, &job, &mut voters, || Err(why));
+                let update = learn_if_needed(near, space, &job, &mut voters, || Err(why));
                 return Outcome { confidence: Confidence::unknown(size), voters, update };
             }
         };
-        let design = DesignMatrix::new(&cells, &reference.means, &reference.cells, params, cpu);
 
-        // 3. Expect the ground to end about where geometry, or else the image, suggests.
-        let prior = BoundaryPrior::of(&design, reference.band, reference.horizon, params);
-        let (boundary, backdrop) = (Boundary::new(&cells, &design, &near), reference.backdrop(&cells));
+        // 4. Fit one regression to the exemplars of the frame and of its voters.
+        let recall = Recall::new(&survey, &trusted);
 
-        // 4. Pseudo-label the far field by that boundary, and fit a ridge regression to it.
-        let own = near.ground().map(|ground| {
-            Model::new(
-                ground,
-                near.classes().obstacle,
-                &backdrop,
-                prior,
-                self_train(&design, &boundary, prior, &near),
-            )
-        });
-        let update = learn_if_needed(&near, space, &job, &mut voters, || own.clone());
+        // 5. Pseudo-label the far field by the boundary, and fit another to that. Labelled ground needs no help.
+        let own = survey.self_train(near.ground().is_err().then(|| recall.scores(None)).as_deref());
+        let update = learn_if_needed(near, space, &job, &mut voters, || survey.lesson(own.as_deref()));
         on_stage(Stage::Learn);
 
-        // 5. Average those weights with the voters', and find the boundary again.
-        let trusted = votes::trusted(&typed(&voters), &near);
-        let distances = ClassDistances::new(&cells, &near, &trusted);
-        let scores =
-            design.scores(&votes::mean_weights(own.as_ref().ok(), &trusted, &backdrop, &design, params));
-        let prior = prior.steadied(trusted.iter().map(|voter| voter.model.prior), params);
-        let posterior =
-            boundary.posterior(Some(&scores), &distances.with_recalled_ground(&near, prior), prior);
+        // 6. Put the regressions together, and find the boundary again.
+        let scores = recall.scores(own.as_deref());
+        let labels = distances.with_recalled_ground(near, survey.expected.map(|expected| expected.middle));
+        let posterior = survey.boundary.posterior(Some(&scores), &labels);
 
-        // 6. Keep the small things that a boundary passes over, and say how familiar each cell is.
+        // 7. Keep the things that a boundary passes over, and say how familiar each cell is.
+        let margins = exceptions::margins(&survey, &scores, recall.pooled.as_deref(), &distances);
         let confidence =
-            upsample(&CellConfidence::new(&posterior, &scores, &distances, params, cpu), size, cpu);
+            CellConfidence::new(&posterior, &scores, &margins, &distances, &near.params, job.cpu);
+        let confidence = upsample(&confidence, size, job.cpu);
         on_stage(Stage::Evaluate);
         Outcome { confidence, voters, update }
     }
 
     fn train(&self, scene: &Scene, cpu: Cpu) -> Result<Learned, Unteachable> {
-        let (params, cells) = (&self.params.under(scene.horizon), Cells::of(scene.appearance, cpu));
-        let near = NearLabels::of(scene, &cells, params, cpu);
-        let reference = Reference::labelled(&near)?;
-        let design = DesignMatrix::new(&cells, &reference.means, &reference.cells, params, cpu);
-        let prior = BoundaryPrior::of(&design, reference.band, reference.horizon, params);
-        let weights = self_train(&design, &Boundary::new(&cells, &design, &near), prior, &near);
-        let model =
-            Model::new(near.ground()?, near.classes().obstacle, &reference.backdrop(&cells), prior, weights);
-        Learned::new(self.space(scene), model)
+        let frame = Frame::of(scene, &self.params, cpu);
+        let survey = Survey::new(&frame, Reference::labelled(&frame.near)?);
+        Learned::new(self.space(scene), survey.lesson(survey.self_train(None).as_deref())?)
     }
 
     fn rank(&self, scene: &Scene, memory: &Memory, limit: usize, cpu: Cpu) -> Vec<Ranked> {
-        let near = NearLabels::of(scene, &Cells::of(scene.appearance, cpu), &self.params, cpu);
-        select(&near, &self.space(scene), &Job::new(memory, limit, cpu))
+        let frame = Frame::of(&Scene { embedding: None, ..*scene }, &self.params, cpu);
+        as_reported(voters(&frame, &self.space(scene), &Job::new(memory, limit, cpu)), &frame)
     }
 
     fn uses_embedding(&self) -> bool {
@@ -149,6 +143,25 @@ impl Method for Adaptive {
             Appearance::Colour(_) => (None, colour::DEPTH),
             Appearance::Features(grid) => (Some(grid.space.clone()), grid.depth),
         };
-        Space { method: MethodName::Adaptive, features, depth: depth as u32, settings: String::new() }
+        // Models of format 1 have no settings, so the nodes that made them let none of these vote.
+        let settings = match scene.embedding {
+            Some(grid) => format!("exemplars embedding={}:{}", grid.space, grid.depth),
+            None => "exemplars".into(),
+        };
+        Space { method: MethodName::Adaptive, features, depth: depth as u32, settings }
     }
+}
+
+fn voters(frame: &Frame, space: &Space, job: &Job) -> Vec<Ranked> {
+    if frame.near.is_empty() {
+        select(&LikePlaces::of(frame), space, job)
+    } else {
+        select(&frame.near, space, job)
+    }
+}
+
+/// To a caller, a score says how well a model did on the near field.
+fn as_reported(voters: Vec<Ranked>, frame: &Frame) -> Vec<Ranked> {
+    let reported = |voter: Ranked| Ranked { score: voter.score.filter(|_| !frame.near.is_empty()), ..voter };
+    voters.into_iter().map(reported).collect()
 }

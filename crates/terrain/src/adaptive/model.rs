@@ -1,12 +1,14 @@
 use farfield_parallel::pick;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 
+use super::colour;
+use super::design_matrix::{self, SMOOTHED};
+use super::exemplars::Exemplars;
 use super::gaussian::DiagonalGaussian;
 use super::lanes::{at_most, exp};
 use super::mixture::{Classes, Mixture};
 use super::params::Params;
 use super::prior::BoundaryPrior;
-use super::{colour, design_matrix};
 use crate::Space;
 use crate::block::KeyPlane;
 
@@ -19,28 +21,38 @@ const LARGEST_WEIGHT: f32 = 1e4;
 pub struct Model {
     pub(super) ground: Mixture,
     pub(super) obstacle: Option<Mixture>,
-    /// Everything just above the near field, whatever its class.
-    pub(super) backdrop: DiagonalGaussian,
+    /// The lower half of the image, whatever its class. In format 1 it is another band, which nothing reads.
+    pub(super) foreground: DiagonalGaussian,
     /// A weight for each term of the [design matrix](design_matrix), then an offset: ground scores 1, and the rest -1.
     pub(super) weights: Box<[f32]>,
     pub(super) prior: BoundaryPrior,
+    /// A model of format 1 ends before this.
+    #[serde(skip_serializing_if = "Option::is_none", deserialize_with = "if_any")]
+    pub(super) sample: Option<Box<Sample>>,
+}
+
+/// What a model keeps of its frame, beside what it made of it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(super) struct Sample {
+    /// The row that the ground reached; `None` if it filled the view.
+    pub middle: Option<f32>,
+    pub exemplars: Exemplars,
+}
+
+/// A damaged sample is taken for none here, and `check` then misses it.
+fn if_any<'de, D: Deserializer<'de>>(rest: D) -> Result<Option<Box<Sample>>, D::Error> {
+    Ok(Option::deserialize(rest).unwrap_or(None))
 }
 
 impl Model {
-    pub(super) fn new(
-        ground: &Mixture,
-        obstacle: Option<&Mixture>,
-        backdrop: &DiagonalGaussian,
-        prior: BoundaryPrior,
-        weights: Box<[f32]>,
-    ) -> Self {
-        Self {
-            ground: ground.clone(),
-            obstacle: obstacle.cloned(),
-            backdrop: backdrop.clone(),
-            weights,
-            prior,
-        }
+    #[inline(always)]
+    pub(super) fn foreground(&self) -> &DiagonalGaussian {
+        if self.sample.is_some() { &self.foreground } else { &self.ground.whole }
+    }
+
+    pub(super) fn middle(&self) -> Option<f32> {
+        let expected = || Some(self.prior.expectation(None, &Params::TUNED)?.middle);
+        self.sample.as_ref().map_or_else(expected, |sample| sample.middle)
     }
 
     #[inline(always)]
@@ -58,10 +70,16 @@ impl Model {
         score_of(apart(near.ground, Some(&self.ground)), obstacles, self.obstacle.is_some(), params)
     }
 
-    /// The same for a block of models, from their [keys](crate::Model::key). `None` if they have none.
+    /// A block's [keys](crate::Model::key), for each of their three Gaussians. `None` if they have none.
+    #[inline(always)]
+    pub(super) fn gaussians(keys: &[KeyPlane]) -> Option<&[[KeyPlane; 2 * colour::DEPTH]; 3]> {
+        keys.as_chunks().0.first_chunk()
+    }
+
+    /// The scores of a block of models, from their keys.
     #[inline(always)]
     pub(super) fn scores(keys: &[KeyPlane], near: Classes, params: &Params) -> Option<KeyPlane> {
-        let (known_ground, known_obstacle) = keys.split_at_checked(2 * colour::DEPTH)?;
+        let [known_ground, known_obstacle, _] = Self::gaussians(keys)?;
         let [mut ground, mut obstacles, mut scores] = [[0.0; _]; 3];
         if let Some(seen) = near.ground {
             ground = seen.whole.distances(known_ground);
@@ -107,7 +125,7 @@ impl crate::Model for Model {
     fn check(&self, space: &Space) -> Result<(), String> {
         let depth = space.depth as usize;
         self.ground.check(depth)?;
-        self.backdrop.check(depth)?;
+        self.foreground.check(depth)?;
         self.obstacle.iter().try_for_each(|class| class.check(depth))?;
         let (expected, found) = (design_matrix::terms(depth) + 1, self.weights.len());
         if found != expected {
@@ -116,15 +134,22 @@ impl crate::Model for Model {
         if !self.weights.iter().all(|weight| weight.abs() <= LARGEST_WEIGHT) {
             return Err(format!("weights must be numbers no larger than {LARGEST_WEIGHT}"));
         }
-        self.prior.check()
+        self.prior.check()?;
+        match (&self.sample, space.settings.is_empty()) {
+            (None, true) => Ok(()),
+            (Some(sample), false) if sample.middle.is_none_or(|row| (0.0..=1.0).contains(&row)) => {
+                sample.exemplars.check(depth + depth.min(SMOOTHED))
+            }
+            _ => Err("its sample of the frame is damaged, or does not suit its space".into()),
+        }
     }
 
-    /// The ground's Gaussian, then the obstacles' or zeros. A robot's own features are too many to gain from it.
+    /// The ground's Gaussian, the obstacles' or zeros, and the foreground's. A robot's own features are too many to gain from it.
     fn key(&self) -> Vec<f32> {
         let DiagonalGaussian::Colour(ground) = &self.ground.whole else { return Vec::new() };
         let obstacle =
             self.obstacle.as_ref().map_or(&[0.0; 2 * colour::DEPTH][..], |class| class.whole.values());
-        [ground, obstacle].concat()
+        [ground, obstacle, self.foreground().values()].concat()
     }
 
     fn covers(&self, other: &Self) -> bool {

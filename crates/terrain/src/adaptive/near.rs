@@ -14,11 +14,13 @@ use crate::samples::labels_on_grid;
 use crate::selection::Scorer;
 use crate::{Scene, Unteachable, Voter};
 
-pub struct NearLabels<'a> {
+pub struct NearLabels {
     pub labels: Raster<'static, u8>,
-    pub params: &'a Params,
+    /// As they apply to this frame.
+    pub params: Params,
     pub cpu: Cpu,
     pub ground_cells: Vec<usize>,
+    pub obstacle_cells: Vec<usize>,
     ground: Result<Mixture, Unteachable>,
     obstacle: Option<Mixture>,
     /// `None` if the frame came with no near field.
@@ -28,8 +30,8 @@ pub struct NearLabels<'a> {
     pub tilt: f32,
 }
 
-impl<'a> NearLabels<'a> {
-    pub fn of(scene: &Scene, cells: &Cells, params: &'a Params, cpu: Cpu) -> Self {
+impl NearLabels {
+    pub fn of(scene: &Scene, cells: &Cells, params: &Params, cpu: Cpu) -> Self {
         let (columns, rows, needed) = (cells.planes.width, cells.planes.height, cells.least_in_a_class());
         let labels = match scene.labels {
             Some(labels) => labels_on_grid(labels, (columns, rows), cpu).into_owned(),
@@ -39,7 +41,8 @@ impl<'a> NearLabels<'a> {
             |class: u8| Vec::from_iter((0..columns * rows).filter(|&cell| labels.pixels()[cell] == class));
         let mixture =
             |members: &[usize]| (members.len() >= needed).then(|| Mixture::of(cells, members, params));
-        let (ground_cells, obstacle) = (members(GROUND), mixture(&members(OBSTACLE)));
+        let (ground_cells, obstacle_cells) = (members(GROUND), members(OBSTACLE));
+        let obstacle = mixture(&obstacle_cells);
         let ground = mixture(&ground_cells).ok_or_else(|| {
             let (found, all) = (ground_cells.len(), columns * rows);
             Unteachable(match scene.labels {
@@ -49,11 +52,13 @@ impl<'a> NearLabels<'a> {
         });
         let tilt = scene.horizon.map_or(0.0, |horizon| horizon.tilt.clamp(-2.0, 2.0));
         let band = scene.labels.map(|labels| dispatch!(cpu.level, _ => Band::of(labels, tilt)));
+        let params = params.under(scene.horizon);
         Self {
             labels,
-            params,
+            params: if ground.is_ok() { params } else { params.with_no_ground(scene.embedding.is_some()) },
             cpu,
             ground_cells,
+            obstacle_cells,
             ground,
             obstacle,
             band,
@@ -72,12 +77,17 @@ impl<'a> NearLabels<'a> {
         self.ground.as_ref().map_err(Clone::clone)
     }
 
+    /// Whether neither class is labelled in more than a speck.
+    pub fn is_empty(&self) -> bool {
+        self.ground.is_err() && self.obstacle.is_none()
+    }
+
     pub fn classes(&self) -> Classes<'_> {
         Classes { ground: self.ground.as_ref().ok(), obstacle: self.obstacle.as_ref() }
     }
 }
 
-impl Scorer for NearLabels<'_> {
+impl Scorer for NearLabels {
     type Model = Model;
 
     fn score(&self, models: &[&Model]) -> Option<Vec<f32>> {
@@ -85,18 +95,18 @@ impl Scorer for NearLabels<'_> {
         near.ground.or(near.obstacle)?;
         let mut scores = vec![0.0; models.len()];
         dispatch!(self.cpu.level, _ => for (score, model) in scores.iter_mut().zip(models) {
-            *score = model.score(near, self.params);
+            *score = model.score(near, &self.params);
         });
         Some(scores)
     }
 
     fn score_keys(&self, keys: &[KeyPlane]) -> Option<KeyPlane> {
-        dispatch!(self.cpu.level, _ => Model::scores(keys, self.classes(), self.params))
+        dispatch!(self.cpu.level, _ => Model::scores(keys, self.classes(), &self.params))
     }
 
     /// When some voter met a like near field, and every component of this one is known as its class.
     fn is_explained_by(&self, voters: &[Voter<Model>]) -> bool {
         voters.iter().any(|voter| voter.score.is_some_and(|score| score >= self.params.explained_score))
-            && self.classes().are_known_to(voters.iter().map(|voter| voter.model.classes()), self.params)
+            && self.classes().are_known_to(voters.iter().map(|voter| voter.model.classes()), &self.params)
     }
 }

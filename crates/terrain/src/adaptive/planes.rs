@@ -76,6 +76,16 @@ pub fn blur(plane: &[f32], width: usize) -> Vec<f32> {
     out
 }
 
+/// What [`blur`] gives at these cells alone.
+pub fn blurred_at(plane: &[f32], width: usize, cells: &[usize]) -> Vec<f32> {
+    let around = |at: usize, end: usize| [at.saturating_sub(1), at, (at + 1).min(end - 1)];
+    let mean = |cell: &usize| {
+        let (columns, rows) = (around(cell % width, width), around(cell / width, plane.len() / width));
+        rows.iter().flat_map(|y| columns.map(|x| plane[y * width + x])).sum::<f32>() * (1.0 / 9.0)
+    };
+    cells.iter().map(mean).collect()
+}
+
 pub fn median(mut values: Vec<f32>) -> Option<f32> {
     values.sort_unstable_by(f32::total_cmp);
     values.get(values.len() / 2).copied()

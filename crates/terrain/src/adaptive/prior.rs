@@ -4,7 +4,7 @@ use farfield_raster::{GROUND, Raster};
 use serde::{Deserialize, Serialize};
 
 use super::design_matrix::DesignMatrix;
-use super::lanes::mean_and_std_dev;
+use super::lanes::{mean_and_std_dev, update};
 use super::params::Params;
 use super::planes::{Planes, median};
 
@@ -72,26 +72,22 @@ impl BoundaryPrior {
         }
     }
 
-    /// One frame's change point is noisy, so take the median over those seen from a like mounting.
-    pub fn steadied(self, others: impl Iterator<Item = Self>, params: &Params) -> Self {
-        let alike = others.filter(|other| (other.near.top - self.near.top).abs() < params.same_mounting);
-        let changes = alike.chain([self]).filter_map(|prior| prior.change).collect();
-        Self { change: self.change.and(median(changes)), ..self }
-    }
-
-    /// The row by which the ground is expected to have ended in half of the columns, if it ends at all.
-    pub fn middle(&self, params: &Params) -> Option<f32> {
+    /// `None` if the ground does not end in the image.
+    pub fn expectation(&self, remembered_middle: Option<f32>, params: &Params) -> Option<Expectation> {
+        let Band { top, bottom } = self.near;
         let middle = match self.horizon {
             Some(horizon) if horizon < 0.0 => return None,
-            Some(horizon) => self.near.top - params.toward_horizon * (self.near.top - horizon),
+            Some(horizon) => top - params.toward_horizon * (top - horizon),
             None => {
-                let guess = self.near.top - params.beyond_band * (self.near.bottom - self.near.top);
-                let (error, [from, to]) = (self.change? - guess, params.change_overrules);
-                let most = if error < 0.0 { params.most_raised } else { 1.0 };
-                guess + error * ((error.abs() - from) / (to - from)).clamp(0.0, most)
+                // Each guess is far out for some camera or some scene, but seldom are two.
+                let guess = remembered_middle.unwrap_or(top - params.beyond_band * (bottom - top));
+                let change = self.change.map(|row| if params.change_point { row } else { guess })?;
+                median(vec![guess, change, params.usual_middle])? + params.caution
             }
-        };
-        Some(middle.min(self.near.top))
+        }
+        .min(top);
+        let unit = if self.horizon.is_some() { bottom - middle } else { 1.0 - params.usual_middle };
+        Some(Expectation { middle, unit, near_top: top })
     }
 
     pub fn check(&self) -> Result<(), String> {
@@ -102,6 +98,24 @@ impl BoundaryPrior {
             .then_some(())
             .ok_or_else(|| format!("rows must lie in the image and in order, but are {self:?}"))
     }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Expectation {
+    /// The row by which the ground is expected to have ended in half of the columns.
+    pub middle: f32,
+    /// The height of the ground below that, against which a rise is measured.
+    pub unit: f32,
+    pub near_top: f32,
+}
+
+/// The row that the ground reaches in a quarter of the columns. In many of the rest, something near hides it.
+pub fn measured_middle(posterior: &[f32], width: usize) -> f32 {
+    let (height, mut tops) = (posterior.len() / width, vec![1.0f32; width]);
+    for (y, row) in posterior.chunks_exact(width).enumerate().rev() {
+        update(&mut tops, row, |top, share| if share > 0.5 { y as f32 / height as f32 } else { top });
+    }
+    *tops.select_nth_unstable_by(width / 4, f32::total_cmp).1
 }
 
 /// Change-point detection. Splits the first `rows` into the three most different layers, which outdoors are sky, upright things

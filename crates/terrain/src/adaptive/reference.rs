@@ -1,13 +1,16 @@
 use farfield_raster::OBSTACLE;
 
-use super::cells::Cells;
 use super::distances::ClassDistances;
+use super::frame::Frame;
 use super::gaussian::{DiagonalGaussian, thinned};
-use super::model::Model;
 use super::near::NearLabels;
+use super::planes::median;
 use super::prior::Band;
-use super::votes;
-use crate::{Unteachable, Voter};
+use super::votes::Vote;
+use crate::Unteachable;
+
+/// Of the rows of ground in an image, the top share lies too far away to stand in for a near field.
+const FAR_SHARE: f32 = 0.3;
 
 /// The ground that a frame's cells are compared with, and where it lies.
 pub struct Reference {
@@ -15,37 +18,34 @@ pub struct Reference {
     /// In order.
     pub cells: Vec<usize>,
     pub band: Band,
-    pub horizon: Option<f32>,
+    /// With no labelled ground, where the ground ended in the voters' frames.
+    pub remembered_middle: Option<f32>,
 }
 
 impl Reference {
     pub fn labelled(near: &NearLabels) -> Result<Self, Unteachable> {
         let (means, band) =
             (near.ground()?.whole.means().into(), near.band.expect("labelled ground has labels"));
-        Ok(Self { means, cells: near.ground_cells.clone(), band, horizon: near.horizon })
+        Ok(Self { means, cells: near.ground_cells.clone(), band, remembered_middle: None })
     }
 
-    /// With no labelled ground, what memory recognises where the near field used to be stands in for it.
-    pub fn recalled(cells: &Cells, near: &NearLabels, voters: &[Voter<Model>]) -> Option<Self> {
-        let trusted = votes::trusted(voters, near);
-        let (best, distances) =
-            (trusted.first().or(voters.first())?.model, ClassDistances::new(cells, near, &trusted));
-        let (band, labels) = (best.prior.near, near.labels.pixels());
+    /// With no labelled ground, what memory recognises in the foreground stands in for it.
+    pub fn recalled(
+        Frame { cells, near, .. }: &Frame,
+        distances: &ClassDistances,
+        votes: &[Vote],
+    ) -> Option<Self> {
+        let (best, labels) = (votes.first()?.model, near.labels.pixels());
+        let remembered_middle = median(votes.iter().filter_map(|vote| vote.model.middle()).collect());
+        let end = near.horizon.or(remembered_middle).unwrap_or(0.0).clamp(0.0, 0.9);
+        let band = Band { top: end + FAR_SHARE * (1.0 - end), bottom: 1.0 };
         let first = (band.top * cells.planes.height as f32) as usize * cells.planes.width;
         let is_ground =
-            |&cell: &usize| labels[cell] != OBSTACLE && distances.is_clearly_ground(cell, near.params);
+            |&cell: &usize| labels[cell] != OBSTACLE && distances.is_clearly_ground(cell, &near.params);
         let ground: Vec<usize> = (first..labels.len()).filter(is_ground).collect();
         let seen = (ground.len() >= cells.least_in_a_class())
             .then(|| DiagonalGaussian::of(cells, &thinned(&ground)));
         let means = seen.as_ref().unwrap_or(&best.ground.whole).means().into();
-        Some(Self { means, cells: ground, band, horizon: near.horizon.or(best.prior.horizon) })
-    }
-
-    /// Everything just above the near field, in a band as tall as it.
-    pub fn backdrop(&self, cells: &Cells) -> DiagonalGaussian {
-        let (Band { top, bottom }, all) = (self.band, cells.planes.cells());
-        let cell = |row: f32| (row * all as f32) as usize;
-        let first = cell(top - (bottom - top)).min(all - 1);
-        DiagonalGaussian::of(cells, &thinned(&Vec::from_iter(first..cell(top).max(first + 1))))
+        Some(Self { means, cells: ground, band, remembered_middle })
     }
 }

@@ -1,36 +1,47 @@
-//! Step 5: the frame's own weights, averaged with those of the models that it chose.
+//! The voters that a frame trusts, and what they say together.
 
-use super::design_matrix::DesignMatrix;
-use super::gaussian::DiagonalGaussian;
-use super::lanes::{exp, update};
+use super::lanes::update;
 use super::model::Model;
 use super::near::NearLabels;
 use super::params::Params;
-use crate::Voter;
+use super::pool::Share;
+use crate::{Ranked, Space};
 
 /// More voters than this change nothing but the cost.
 const MOST_VOTERS: usize = 64;
 
-/// Those that do not contradict the near field.
-pub fn trusted<'a>(voters: &[Voter<'a, Model>], near: &NearLabels) -> Vec<Voter<'a, Model>> {
-    let trusted = voters.iter().filter(|voter| !voter.model.contradicts(near.classes(), near.params));
-    trusted.take(MOST_VOTERS).map(|&Voter { model, score }| Voter { model, score }).collect()
+#[derive(Clone, Copy)]
+pub struct Vote<'a> {
+    pub model: &'a Model,
+    pub score: f32,
+    pub is_same_space: bool,
 }
 
-/// A voter counts by its score, and by how alike the scene beyond its near field was. All zeros with no votes.
-pub fn mean_weights(
-    own: Option<&Model>,
-    voters: &[Voter<Model>],
-    backdrop: &DiagonalGaussian,
-    design: &DesignMatrix,
-    params: &Params,
-) -> Vec<f32> {
-    let votes = voters.iter().map(|&Voter { model, score }| {
-        (model, score.unwrap_or(1.0) * exp(-params.backdrop_weight * backdrop.distance(&model.backdrop)))
-    });
-    let (mut sums, mut total) = (vec![0.0; design.terms.depth() + 1], f32::MIN_POSITIVE);
-    for (model, vote) in votes.chain(own.map(|own| (own, params.own_votes))) {
-        update(&mut sums, &model.weights, |sum, weight| sum + vote * weight);
+impl<'a> Vote<'a> {
+    pub fn of(voter: &'a Ranked, space: &Space) -> Option<Self> {
+        let (model, score) = (voter.known.model()?, voter.score.unwrap_or(1.0));
+        Some(Self { model, score, is_same_space: voter.known.space == *space })
+    }
+
+    /// `None` for a model of format 1.
+    pub fn share(&self) -> Option<Share<'a>> {
+        let (exemplars, ground) = (&self.model.sample.as_ref()?.exemplars, self.model.ground.whole.means());
+        Some(Share { exemplars, ground, vote: self.score })
+    }
+}
+
+/// Those that do not contradict the near field.
+pub fn trusted<'a>(votes: &[Vote<'a>], near: &NearLabels) -> Vec<Vote<'a>> {
+    let trusted = votes.iter().filter(|vote| !vote.model.contradicts(near.classes(), &near.params));
+    trusted.take(MOST_VOTERS).copied().collect()
+}
+
+/// A voter counts by its score. All zeros with no votes.
+pub fn mean_weights(own: Option<&[f32]>, votes: &[Vote], terms: usize, params: &Params) -> Vec<f32> {
+    let votes = votes.iter().map(|vote| (&*vote.model.weights, vote.score));
+    let (mut sums, mut total) = (vec![0.0; terms + 1], f32::MIN_POSITIVE);
+    for (weights, vote) in votes.chain(own.map(|own| (own, params.own_votes))) {
+        update(&mut sums, weights, |sum, weight| sum + vote * weight);
         total += vote;
     }
     sums.iter().map(|sum| sum / total).collect()

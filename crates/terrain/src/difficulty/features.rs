@@ -41,7 +41,7 @@ impl Features {
             remove_exposure(&mut planes[0]);
             std_devs.clear();
             if let Some(grid) = embedding {
-                let cells = Cells::of(&Appearance::Features(grid.clone()), cpu);
+                let cells = Cells::of_features(grid, cpu);
                 let (across, down) = (cells.planes.width, cells.planes.height);
                 let under = |n| nearest(n / width, height, down) * across + nearest(n % width, width, across);
                 let order = Vec::from_iter((0..width * height).map(under));

@@ -52,7 +52,7 @@ pub(crate) trait Scorer {
 /// Best first.
 pub(crate) fn select(scorer: &impl Scorer, space: &Space, job: &Job) -> Vec<Ranked> {
     let unscored = |known: &Arc<StoredModel>| Ranked { known: known.clone(), score: None };
-    let (memory, in_space) = (job.memory, |known: &&Arc<StoredModel>| known.space == *space);
+    let (memory, in_space) = (job.memory, |known: &&Arc<StoredModel>| known.space.family() == space.family());
     match job.selection {
         Selection::Exactly(named) => {
             let mut voters = scored(scorer, Vec::from_iter(named.iter().filter(in_space).cloned()));

@@ -38,6 +38,13 @@ fn features_classify_at_any_depth_and_scale() {
     }
 }
 
+fn wild_features(rng: &mut Rng, (width, height): (usize, usize)) -> FeatureImage<'static> {
+    let (depth, choices) = (rng.usize(1..12), [0.0, 1e-44, 1.0, f32::MAX, f32::MIN]);
+    let choices = &choices[..rng.usize(1..=5)];
+    let values = (0..width * height * depth).map(|_| choices[rng.usize(..choices.len())]).collect();
+    FeatureImage { space: "test".into(), width, height, depth, values }
+}
+
 #[test]
 fn any_frame_is_answered_at_its_own_size_and_teaches_only_what_loads_again() {
     let (mut rng, mut robot) = (Rng::with_seed(1), Robot::default());
@@ -45,13 +52,7 @@ fn any_frame_is_answered_at_its_own_size_and_teaches_only_what_loads_again() {
         let (width, height) = [(); 2].map(|()| rng.usize(1..[3, 12, 90][round % 3])).into();
         let appearance = match round % 2 {
             0 => Appearance::Colour(Raster::from_fn(width, height, |_, _| [(); 3].map(|()| rng.u8(..)))),
-            _ => {
-                let (depth, choices) = (rng.usize(1..12), [0.0, 1e-44, 1.0, f32::MAX, f32::MIN]);
-                let choices = &choices[..rng.usize(1..=5)];
-                let values =
-                    (0..width * height * depth).map(|_| choices[rng.usize(..choices.len())]).collect();
-                Appearance::Features(FeatureImage { space: "test".into(), width, height, depth, values })
-            }
+            _ => Appearance::Features(wild_features(&mut rng, (width, height))),
         };
         let (rows, kinds) = (rng.usize(..height)..=rng.usize(..height), rng.u8(1..=3));
         let labels =
@@ -59,7 +60,9 @@ fn any_frame_is_answered_at_its_own_size_and_teaches_only_what_loads_again() {
         let row = [None, Some(f32::NAN), Some(4.0 * rng.f32() - 2.0)][rng.usize(..3)];
         let horizon =
             row.map(|row| Horizon { row, tilt: 6.0 * rng.f32() - 3.0, unevenness: 0.1 * rng.f32() });
-        let scene = Scene { appearance: &appearance, embedding: None, labels: Some(&labels), horizon };
+        let embedding = (round % 4 == 0).then(|| wild_features(&mut rng, (round % 7 + 1, round % 5 + 1)));
+        let scene =
+            Scene { appearance: &appearance, embedding: embedding.as_ref(), labels: Some(&labels), horizon };
         let selection = Selection::Best { k: 5, last_voters: &[] };
         let job = Job { memory: &robot.memory, selection, learning: Learning::Always, cpu: Cpu::best() };
         let outcome = Adaptive::default().classify(&scene, job, &mut |_| ());
@@ -110,7 +113,7 @@ fn specks_and_walls_teach_nothing() {
 fn a_damaged_model_is_refused_or_harmless() {
     let shot = Landscape::of(GRASS).with(NEAR_THING, ROCK).shot(1);
     let bytes = Adaptive::default().train(&shot.scene(), Cpu::best()).unwrap().bytes;
-    assert!(bytes.len() < 600);
+    assert!(bytes.len() < 2000);
     let (blind, mut refused) = (Landscape::of(GRASS).shot(2).unlabelled(), 0);
     for place in 0..bytes.len() {
         let mut damaged = bytes.clone();

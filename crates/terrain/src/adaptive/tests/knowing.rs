@@ -110,3 +110,12 @@ fn flat_streaks_and_the_blend_of_two_grounds_stay_ground() {
     let found = [streak, verge].map(|area| called_ground(&answer, area));
     assert!(found.iter().all(|&share| share > 0.95), "{found:?}");
 }
+
+#[test]
+fn a_thing_that_stands_out_is_not_ground_though_a_shadow_as_dark_is() {
+    let (dark, shadow) = (Surface { colour: [27.0, 38.0, 17.0], ..GRASS }, (0..130, 140..152));
+    let shot = Landscape::of(GRASS).with(shadow, dark).with(SMALL_THING, dark).shot(1);
+    let answer = Robot::default().drive(&shot);
+    assert_eq!(called_ground(&answer, SMALL_THING_CORE), 0.0);
+    assert!(called_ground(&answer, (0..120, 136..NEAR)) > 0.95);
+}

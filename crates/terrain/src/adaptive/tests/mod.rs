@@ -1,5 +1,6 @@
 //! Painted scenes and a robot to show them to.
 
+mod embeddings;
 mod inputs;
 mod knowing;
 mod remembering;
@@ -56,12 +57,16 @@ impl Landscape {
         self
     }
 
+    fn at(&self, x: usize, y: usize) -> Surface {
+        self.0.iter().rfind(|((xs, ys), _)| xs.contains(&x) && ys.contains(&y)).unwrap().1
+    }
+
     fn shot(&self, seed: u64) -> Shot {
         self.lit(seed, |_, _| 1.0)
     }
 
     fn lit(&self, seed: u64, light: impl Fn(usize, usize) -> f32) -> Shot {
-        let at = |x, y| self.0.iter().rfind(|((xs, ys), _)| xs.contains(&x) && ys.contains(&y)).unwrap().1;
+        let at = |x, y| self.at(x, y);
         let mut rng = Rng::with_seed(seed);
         let image = Raster::from_fn(WIDTH, HEIGHT, |x, y| {
             let gain = light(x, y) * (1.0 + at(x, y).grain * (2.0 * rng.f32() - 1.0));

@@ -48,6 +48,51 @@ fn with_no_near_field_memory_answers() {
 }
 
 #[test]
+fn with_no_near_field_the_models_of_like_places_vote_however_old() {
+    let beach = Landscape::of(SAND).with(NEAR_THING, ROCK);
+    let meadows = (2..30).map(|seed| Landscape::of(GRASS).with(NEAR_THING, HEDGE).shot(seed));
+    let robot = Robot::taught([beach.shot(1)].into_iter().chain(meadows));
+    let outcome = robot.classify(&beach.shot(30).unlabelled(), Learning::Never, Cpu::best());
+    assert_reads_the_far_field(&outcome.confidence);
+    assert!(outcome.voters.iter().all(|voter| voter.score.is_none()));
+}
+
+#[test]
+fn with_no_near_field_a_place_that_memory_never_met_is_unknown() {
+    let robot = Robot::taught([Landscape::of(GRASS).with(NEAR_THING, HEDGE).shot(1)]);
+    let (answer, below) = (robot.look(&Landscape::of(BLUE).shot(2).unlabelled()), (0..WIDTH, 125..HEIGHT));
+    assert_eq!(called_ground(&answer, below.clone()), 0.0);
+    assert!(confidences(&answer, below).iter().all(|&level| level < 0.1));
+}
+
+#[test]
+fn labels_over_the_whole_image_teach_an_obstacle_that_was_never_near() {
+    let (scrub, thicket) =
+        (Surface { colour: [90.0, 120.0, 62.0], grain: 0.2, label: OBSTACLE }, (0..WIDTH, 100..150));
+    let meadow = Landscape::of(GRASS).with(thicket, scrub);
+    let whole = Raster::from_fn(WIDTH, HEIGHT, |x, y| meadow.at(x, y).label);
+    let answer =
+        Robot::taught([Shot { labels: Some(whole), ..meadow.shot(1) }]).look(&meadow.shot(2).unlabelled());
+    assert!(called_ground(&answer, (0..WIDTH, 155..HEIGHT)) > 0.95);
+    assert!(called_ground(&answer, (0..WIDTH, 100..145)) < 0.02);
+}
+
+#[test]
+fn a_model_of_format_1_votes_but_its_place_is_learned_again() {
+    let meadow = Landscape::of(GRASS).with(NEAR_THING, ROCK);
+    let new = Adaptive::default().train(&meadow.shot(1).scene(), Cpu::best()).unwrap().known;
+    let model = crate::adaptive::Model { sample: None, ..new.model().cloned().unwrap() };
+    assert!(StoredModel::decode(&StoredModel::encode(new.space.clone(), model.clone()).1).is_err());
+    let mut robot = Robot::default();
+    robot.memory.insert(StoredModel::decode(&StoredModel::encode(new.space.family(), model).1).unwrap());
+    assert_reads_the_far_field(&robot.look(&meadow.shot(2).unlabelled()));
+    for seed in 2..5 {
+        assert_reads_the_far_field(&robot.drive(&meadow.shot(seed)));
+        assert_eq!(robot.memory.len(), 2);
+    }
+}
+
+#[test]
 fn irrelevant_and_swapped_models_spoil_nothing() {
     let meadow = Landscape::of(GRASS).with(NEAR_THING, ROCK).with(SMALL_THING, ROCK);
     let clean = Robot::taught([meadow.shot(1)]).look(&meadow.shot(9));
@@ -82,9 +127,9 @@ fn a_large_memory_ranks_by_its_keys_exactly_as_by_its_models() {
         Shot { appearance: Appearance::Colour(image), labels: Some(labels) }
     };
     let (method, classes) =
-        (Adaptive::default(), [[OBSTACLE, GROUND], [UNKNOWN, GROUND], [OBSTACLE, UNKNOWN]]);
+        (Adaptive::default(), [[OBSTACLE, GROUND], [UNKNOWN, GROUND], [OBSTACLE, UNKNOWN], [UNKNOWN; 2]]);
     for n in 0..600 {
-        let (query, taught) = (shot(classes[n % 3]), shot(classes[n % 2]));
+        let (query, taught) = (shot(classes[n / 20 % 4]), shot(classes[n % 2]));
         memory.insert(method.train(&taught.scene(), Cpu::best()).unwrap().known);
         if n % 200 == 100 {
             memory.delete(Vec::from_iter(memory.models().step_by(9).map(|known| known.id)));
@@ -94,7 +139,7 @@ fn a_large_memory_ranks_by_its_keys_exactly_as_by_its_models() {
             let job = Job { learning: Learning::Never, ..Job::new(&memory, 40, cpu) };
             let [by_keys, by_models] = [job.selection, Selection::Exactly(&all)].map(|selection| {
                 let voters = method.classify(&query.scene(), Job { selection, ..job }, &mut |_| ()).voters;
-                Vec::from_iter(voters.iter().take(40).map(|voter| (voter.known.id, voter.score.unwrap())))
+                Vec::from_iter(voters.iter().take(40).map(|voter| (voter.known.id, voter.score)))
             });
             assert_eq!(by_keys, by_models, "{name}, {} models", all.len());
         }
