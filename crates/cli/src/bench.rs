@@ -174,7 +174,7 @@ impl Robot {
 
     async fn drive(mut self, client: Client) -> anyhow::Result<Tally> {
         let (camera, outbox) = mpsc::channel(1);
-        let mut replies = client.stub().classify_stream(ReceiverStream::new(outbox)).await?.into_inner();
+        let mut replies = client.classify_stream(ReceiverStream::new(outbox)).await?;
         let mut ticks = tokio::time::interval_at(self.first, self.period.unwrap_or(Duration::from_secs(1)));
         ticks.set_missed_tick_behavior(MissedTickBehavior::Skip);
         let (mut camera, mut tally, mut unanswered) = (Some(camera), Tally::default(), VecDeque::new());

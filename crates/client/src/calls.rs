@@ -10,6 +10,7 @@ use tonic_health::pb::HealthCheckRequest;
 use tonic_health::pb::health_check_response::ServingStatus;
 use tonic_health::pb::health_client::HealthClient;
 
+use crate::connect::Authorised;
 use crate::retry::RetryPolicy;
 use crate::{Error, FrameStream, Options, Stub};
 
@@ -21,7 +22,7 @@ const IMPORT_PIECE_BYTES: usize = 256 << 10;
 pub struct Client {
     pub(crate) options: Arc<Options>,
     channel: Channel,
-    stub: Stub,
+    pub(crate) authorised: Authorised,
 }
 
 macro_rules! unary_calls {
@@ -36,7 +37,7 @@ impl Client {
     /// Does not wait for the server. Needs a tokio runtime.
     pub fn new(options: Options) -> Result<Self, Error> {
         let channel = options.channel()?;
-        Ok(Self { stub: options.stub(channel.clone())?, channel, options: Arc::new(options) })
+        Ok(Self { authorised: options.authorised(channel.clone())?, channel, options: Arc::new(options) })
     }
 
     pub fn stream(&self) -> FrameStream {
@@ -45,7 +46,7 @@ impl Client {
 
     /// The generated client on this connection, with the token but no deadline or retries.
     pub fn stub(&self) -> Stub {
-        self.stub.clone()
+        Stub::new(self.authorised.clone()).max_decoding_message_size(usize::MAX)
     }
 
     unary_calls! {

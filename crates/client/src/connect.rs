@@ -19,7 +19,9 @@ const HTTP2_WINDOW_BYTES: u32 = 8 << 20;
 const KEEPALIVE: Duration = Duration::from_secs(10);
 
 /// The generated client, for what [`Client`](crate::Client) does not wrap.
-pub type Stub = ModelMemoryClient<InterceptedService<Channel, Bearer>>;
+pub type Stub = ModelMemoryClient<Authorised>;
+
+pub type Authorised = InterceptedService<Channel, Bearer>;
 
 #[derive(Clone)]
 pub struct Options {
@@ -119,12 +121,12 @@ impl Options {
         endpoint.tls_config_with_verifier(config, Arc::new(verifier)).map_err(unusable)
     }
 
-    pub(crate) fn stub(&self, channel: Channel) -> Result<Stub, Error> {
+    pub(crate) fn authorised(&self, channel: Channel) -> Result<Authorised, Error> {
         let header = self.token.as_ref().map(|token| format!("Bearer {}", token.trim()).parse());
         let mut header: Option<MetadataValue<Ascii>> =
             header.transpose().map_err(|_| Error::Options("the token holds a control character".into()))?;
         header.iter_mut().for_each(|value| value.set_sensitive(true));
-        Ok(ModelMemoryClient::with_interceptor(channel, Bearer(header)).max_decoding_message_size(usize::MAX))
+        Ok(InterceptedService::new(channel, Bearer(header)))
     }
 }
 

@@ -77,6 +77,7 @@ mod calls;
 mod connect;
 mod error;
 mod loopback;
+mod pieces;
 mod retry;
 mod stream;
 

@@ -1,8 +1,18 @@
+use std::mem::take;
+
+use farfield_proto::model_memory_client::ModelMemoryClient;
 use farfield_proto::{ClassifyRequest, ClassifyResponse};
+use futures_util::{Stream, StreamExt, stream};
+use http_body::Frame;
+use http_body_util::StreamBody;
 use tokio::sync::mpsc;
 use tokio_stream::wrappers::ReceiverStream;
+use tonic::body::Body;
+use tonic::codegen::http::Request;
 use tonic::{Status, Streaming};
+use tower::ServiceExt;
 
+use crate::pieces::pieces;
 use crate::retry::RetryPolicy;
 use crate::{Client, Error};
 
@@ -41,6 +51,26 @@ impl FrameStream {
     }
 }
 
+impl Client {
+    /// A bare `ClassifyStream` call, for a caller that does not wait for each reply. It is never reopened.
+    ///
+    /// Unlike the [stub](Self::stub)'s, it does not copy the frames' pixels.
+    pub async fn classify_stream(
+        &self,
+        requests: impl Stream<Item = ClassifyRequest> + Send + 'static,
+    ) -> Result<Streaming<ClassifyResponse>, Status> {
+        let pieces = requests.flat_map(|request| stream::iter(pieces(request)));
+        let mut body = Body::new(StreamBody::new(pieces.map(|piece| Ok::<_, Status>(Frame::data(piece)))));
+        // The generated client makes the headers and reads the replies, but sends this body in place of its own.
+        let service = self
+            .authorised
+            .clone()
+            .map_request(move |request: Request<Body>| request.map(|_| take(&mut body)));
+        let mut stub = ModelMemoryClient::new(service).max_decoding_message_size(usize::MAX);
+        Ok(stub.classify_stream(stream::empty()).await?.into_inner())
+    }
+}
+
 async fn exchange(
     client: &Client,
     link: Option<Link>,
@@ -50,10 +80,7 @@ async fn exchange(
         Some(link) => link,
         None => {
             let (frames, outbox) = mpsc::channel(1);
-            Link {
-                frames,
-                replies: client.stub().classify_stream(ReceiverStream::new(outbox)).await?.into_inner(),
-            }
+            Link { frames, replies: client.classify_stream(ReceiverStream::new(outbox)).await? }
         }
     };
     // If the stream has ended, the read below says why.

@@ -33,9 +33,15 @@ impl MessageReader {
     }
 
     pub async fn read(&mut self, length: usize) -> Result<Bytes, Status> {
-        let mut bytes = Vec::with_capacity(length);
+        self.read_at(0, length).await
+    }
+
+    /// The bytes start at `offset` in a new buffer.
+    pub async fn read_at(&mut self, offset: usize, length: usize) -> Result<Bytes, Status> {
+        let mut bytes = Vec::with_capacity(offset + length);
+        bytes.resize(offset, 0);
         self.consume(length, |piece| bytes.extend_from_slice(piece)).await?;
-        Ok(bytes.into())
+        Ok(Bytes::from(bytes).slice(offset..))
     }
 
     pub async fn skip(&mut self, length: usize) -> Result<(), Status> {

@@ -4,7 +4,8 @@ use std::collections::VecDeque;
 use std::time::Instant;
 
 use axum::body::Body;
-use farfield_proto::ClassifyRequest;
+use farfield_proto::frame::NearField;
+use farfield_proto::{ClassifyRequest, RangeImage};
 use parking_lot::Mutex;
 use prost::Message;
 use tokio::sync::Notify;
@@ -41,7 +42,7 @@ pub struct Arrival {
 
 impl Mailbox {
     pub async fn fill(&self, body: Body, stream: &Ticket, node: &Node) -> Result<(), Status> {
-        let mut messages = MessageReader::new(body);
+        let (mut messages, mut offset) = (MessageReader::new(body), 0);
         while let Some(length) = messages.next_length().await? {
             let ticket = stream.for_one_message();
             let room = ticket.make_room(length).or_else(|refusal| match refusal {
@@ -51,8 +52,9 @@ impl Mailbox {
             });
             let arrival = match room {
                 Ok(()) => {
-                    let request = ClassifyRequest::decode(messages.read(length).await?)
+                    let request = ClassifyRequest::decode(messages.read_at(offset, length).await?)
                         .map_err(|error| Status::internal(error.to_string()))?;
+                    offset = aligning_offset(&request, offset);
                     Ok(Arrival { request, ticket, at: Instant::now() })
                 }
                 Err(busy @ Refusal::Busy(_)) => messages.skip(length).await.map(|()| Err(busy))?,
@@ -112,6 +114,18 @@ impl Slot {
             node.metrics.dropped();
         }
         dropped
+    }
+}
+
+/// Where `request`, which was read at `offset` in its buffer, should have been read for its range samples to be
+/// aligned. A camera's next frame is laid out alike, and aligned samples need no copy.
+fn aligning_offset(request: &ClassifyRequest, offset: usize) -> usize {
+    match request.frame.as_ref().and_then(|frame| frame.near_field.as_ref()) {
+        Some(
+            NearField::Depth(RangeImage { image: Some(image), .. })
+            | NearField::Disparity(RangeImage { image: Some(image), .. }),
+        ) => offset.wrapping_sub(image.data.as_ptr().addr()) % align_of::<f32>(),
+        _ => offset,
     }
 }
 
