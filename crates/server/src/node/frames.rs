@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use farfield_engine::{Frame, Options, Perception};
+use farfield_geometry::Measured;
 use farfield_parallel::Cpu;
 use farfield_proto::lesson::Result as LessonResult;
 use farfield_proto::{
@@ -75,8 +76,13 @@ impl Node {
         let learning = if barred.is_some() { Learning::Never } else { asked.learning };
         let named = Some(&named[..]).filter(|named| !named.is_empty());
         let options = Options { method, learning, k: asked.k, named, last_voters: &last_voters };
-        let perception =
-            self.engine.perceive(&observation, &memory, &options, &mut |stage| clock.stage(stage));
+        // A grid or a map needs the relief, which a spare core can make meanwhile.
+        let measured =
+            observation.near.measured.as_deref().filter(|_| visit.is_some() || asked.grid.is_some());
+        let (perception, _) = cpu.join(
+            || self.engine.perceive(&observation, &memory, &options, &mut |stage| clock.stage(stage)),
+            || measured.map(Measured::relief),
+        );
 
         let evidence = LazyCell::new(|| observation.evidence(&perception.confidence));
         let seen = visit.map(|visit| (visit, &*evidence));
