@@ -148,7 +148,7 @@ def time_grpc(server: Server, memory: str, case: Case) -> list[float]:
         def classify() -> object:
             answer = client.classify(case.frame, **options)
             totals.append(answer.timings.total_ms)
-            return answer.ground, answer.obstacle, answer.cost_grid
+            return answer.map or (answer.ground, answer.obstacle, answer.cost_grid)
 
         round_trips = best_ms(lambda: raw(request), classify)
     return [min(totals), *round_trips]
