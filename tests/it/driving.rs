@@ -37,6 +37,21 @@ fn the_map_gets_a_vehicle_to_its_goal_sooner_than_range_alone() {
 }
 
 #[test]
+fn by_nav2s_rules_the_shipped_configuration_goes_round_the_dead_ends() {
+    let folder = tempfile::tempdir().unwrap();
+    let eval = |yaml: &str| {
+        write(folder.path(), "nav2.yaml", yaml);
+        run(folder.path(), &["eval", "--compare", "driving", "--runs", "1", "--nav2", "nav2.yaml"])
+    };
+    let shipped = include_str!("../../deploy/ros2/config/nav2_costmap.yaml");
+    let rows = eval(shipped).unwrap();
+    assert!(rows.iter().all(|row| row["arrived"] == 1), "{rows:?}");
+    assert_sooner_and_unharmed(&rows[0], &rows[1]);
+    let refusal = eval(&shipped.replace("SmacPlanner2D", "SmacPlannerHybrid")).unwrap_err();
+    assert!(refusal.contains("nav2.yaml") && refusal.contains("SmacPlannerHybrid"), "{refusal}");
+}
+
+#[test]
 fn in_the_demo_the_robot_with_farfield_arrives_first() {
     let folder = tempfile::tempdir().unwrap();
     let scores =

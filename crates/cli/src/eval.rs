@@ -6,6 +6,7 @@ use farfield_eval::{
     Visit,
 };
 use farfield_server::{Flags, Settings};
+use farfield_sim::Pricing;
 
 use crate::inputs::SensorChoice;
 use crate::output::{self, Output};
@@ -33,6 +34,9 @@ pub struct Args {
     /// A server's settings, for its k, encoder, methods and geometry
     #[arg(long, value_name = "FILE", env = "FARFIELD_CONFIG")]
     config: Option<PathBuf>,
+    /// For driving: price and inflate cells as Nav2 would with this parameter file
+    #[arg(long, value_name = "FILE")]
+    nav2: Option<PathBuf>,
     #[command(flatten)]
     encoder: EncoderChoice,
     #[command(flatten)]
@@ -118,6 +122,8 @@ pub fn run(args: Args, out: Output) -> anyhow::Result<()> {
         has_methods || has_hindsight || args.dir.is_none(),
         "driving needs the simulator: to score the map on a recorded drive, use --compare hindsight"
     );
+    ensure!(has_driving || args.nav2.is_none(), "--nav2 needs --compare driving");
+    let pricing = args.nav2.as_deref().map_or(Ok(Pricing::Plain), nav2_pricing)?;
     let Files { labels, classes, near_top_row, far_top_row, scale, sensor, no_poses } = args.files;
     let sensor = sensor.map(Into::into);
     let overrides = Overrides { labels, classes, near_top_row, far_top_row, scale, sensor, no_poses };
@@ -136,7 +142,7 @@ pub fn run(args: Args, out: Output) -> anyhow::Result<()> {
         farfield_eval::evaluate(&drives, &plan, tick)
     })?;
     let driving = with_progress(has_driving, Eye::ALL.len() * plan.runs as usize, |tick| {
-        Driving::run(plan.runs, &plan.engine, tick)
+        Driving::run(plan.runs, &plan.engine, &pricing, tick)
     })?;
 
     let report =
@@ -153,6 +159,11 @@ pub fn run(args: Args, out: Output) -> anyhow::Result<()> {
         out.table(rows, HindsightRow::HEADINGS, HindsightRow::cells)?;
     }
     written.map(|()| output::note(format_args!("\nThe whole report is {}", args.report.display())))
+}
+
+fn nav2_pricing(path: &Path) -> anyhow::Result<Pricing> {
+    let read = || std::fs::read_to_string(path)?.parse().map_err(anyhow::Error::msg);
+    read().map(Pricing::Nav2).with_context(|| path.display().to_string())
 }
 
 fn with_progress<T>(

@@ -3,7 +3,7 @@
 use farfield_engine::map::MapSpec;
 use farfield_engine::{CostGrid, Engine, Settings};
 use farfield_parallel::Cpu;
-use farfield_sim::{CostMap, Course, Outcome};
+use farfield_sim::{CostMap, Course, Outcome, Pricing};
 use rayon::prelude::*;
 use serde::Serialize;
 
@@ -35,11 +35,13 @@ impl Eye {
         }
     }
 
-    fn drive(self, course: &Course, engine: &Engine) -> Outcome {
+    fn drive(self, course: &Course, engine: &Engine, pricing: &Pricing) -> Outcome {
+        let mut run = course.run();
+        run.pricing = pricing.clone();
         if self == Self::PerfectSight {
-            return course.drive_by_sight(PERFECT_SIGHT_M);
+            return run.by_sight(PERFECT_SIGHT_M);
         }
-        let (mut run, mut mapper) = (course.run(), Mapper::default());
+        let mut mapper = Mapper::default();
         while !run.is_over() {
             let frame = simulated_frame(run.shot(), Some(run.pose().into()), engine);
             let mut observation = engine.observe(&frame, Cpu::best());
@@ -83,11 +85,16 @@ pub struct DrivingRow {
 
 impl Driving {
     /// Drives the courses of seeds 1 to `courses`, on all cores. `on_run` is called for each eye on each.
-    pub fn run(courses: u64, settings: &Settings, on_run: &(dyn Fn() + Sync)) -> Result<Self, Error> {
+    pub fn run(
+        courses: u64,
+        settings: &Settings,
+        pricing: &Pricing,
+        on_run: &(dyn Fn() + Sync),
+    ) -> Result<Self, Error> {
         let engine = Engine::new(settings.clone())?;
         let driven = |seed| {
             let course = Course::new(seed);
-            let runs = Eye::ALL.par_iter().map(|eye| eye.drive(&course, &engine));
+            let runs = Eye::ALL.par_iter().map(|eye| eye.drive(&course, &engine, pricing));
             let outcomes = runs.inspect(|_| on_run()).collect();
             Driven { name: format!("course-{seed}"), course, outcomes }
         };

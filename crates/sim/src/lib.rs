@@ -27,7 +27,7 @@ mod stage;
 mod thing;
 mod world;
 
-pub use course::{Chart, CostMap, Course, Outcome, PerfectSight, Pricing, Run, inflated_prices};
+pub use course::{Chart, CostMap, Course, Nav2, Outcome, PerfectSight, Pricing, Run, nav2_map};
 pub use drive::Drive;
 pub use hills::Hills;
 pub use lens::Lens;

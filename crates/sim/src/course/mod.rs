@@ -2,6 +2,7 @@
 
 mod chart;
 mod cost_map;
+mod nav2;
 mod planner;
 mod pricing;
 mod run;
@@ -9,7 +10,8 @@ mod sight;
 
 pub use chart::Chart;
 pub use cost_map::CostMap;
-pub use pricing::{Pricing, inflated_prices};
+pub use nav2::{Nav2, nav2_map};
+pub use pricing::Pricing;
 pub use run::{Outcome, Run};
 pub use sight::PerfectSight;
 

@@ -1,11 +1,34 @@
 //! What the planner makes of a cost map.
 
-use super::{CostMap, Course};
+use super::{CostMap, Course, Nav2, Place};
 
-/// For each cell of a map, the price of a metre with the vehicle's middle there. Free ground is 1,
-/// and an infinite price bars the cell.
-pub type Pricing = fn(&CostMap) -> Vec<f32>;
+#[derive(Clone, Debug, Default)]
+pub enum Pricing {
+    /// Price grows with the square of a graded cost, and spreads by the vehicle's size.
+    #[default]
+    Plain,
+    Nav2(Nav2),
+}
 
+impl Pricing {
+    /// The planner's cells, and for each the price of a metre with the vehicle's middle there. Free ground
+    /// is 1, and an infinite price bars the cell.
+    pub fn prices(&self, map: &CostMap, bumps: &[Place], vehicle: Place) -> (CostMap, Vec<f32>) {
+        if let Self::Nav2(nav2) = self {
+            return nav2.prices(map, bumps, vehicle);
+        }
+        let mut map = map.resampled(PLANNER_CELL_M);
+        for &bump in bumps {
+            if let Some(index) = map.index(bump) {
+                map.cells[index] = CostMap::LETHAL;
+            }
+        }
+        let prices = inflated_prices(&map);
+        (map, prices)
+    }
+}
+
+const PLANNER_CELL_M: f32 = 0.5;
 /// Barely more than free ground, or the planner would never leave what it has seen.
 pub(super) const UNKNOWN_PRICE: f32 = 1.05;
 /// High enough that crossing a hedge is worse than any way round, yet finite, so that a vehicle
@@ -18,8 +41,7 @@ const TOUCHING_M: f32 = Course::VEHICLE_RADIUS_M + 0.5;
 /// Within this of a lethal cell the price is doubled, so that the vehicle keeps off where it can.
 const CLOSE_M: f32 = TOUCHING_M + 0.5;
 
-/// The usual [`Pricing`]. Price grows with the square of a graded cost, and spreads by the vehicle's size.
-pub fn inflated_prices(map: &CostMap) -> Vec<f32> {
+fn inflated_prices(map: &CostMap) -> Vec<f32> {
     let reach = (CLOSE_M / map.resolution_m) as isize;
     let around: Vec<([isize; 2], f32)> = (-reach..=reach)
         .flat_map(|y| (-reach..=reach).map(move |x| ([x, y], (x as f32).hypot(y as f32) * map.resolution_m)))

@@ -1,7 +1,7 @@
 use nalgebra::Isometry3;
 
 use super::planner::plan;
-use super::{CostMap, Course, Place, Pricing, inflated_prices};
+use super::{CostMap, Course, Place, Pricing};
 use crate::{Material, Rig, Shot};
 
 const STEP_M: f32 = 1.0;
@@ -12,7 +12,6 @@ const TURN_DEG: f32 = 45.0;
 /// It aims this far along its path, which smooths the cells' corners.
 const LOOKAHEAD_M: f32 = 2.0;
 const ARRIVED_M: f32 = 1.5;
-const PLANNER_CELL_M: f32 = 0.5;
 /// Of disparity. At the course's focal length this is 2.4% of a depth of 10 m.
 const STEREO_NOISE_PX: f32 = 0.1;
 
@@ -36,7 +35,7 @@ pub struct Run<'a> {
     pub pricing: Pricing,
     /// The run is over after this many steps, wherever the vehicle is.
     pub max_steps: usize,
-    course: &'a Course,
+    pub(super) course: &'a Course,
     place: Place,
     heading_deg: f32,
     bumps: Vec<Place>,
@@ -48,7 +47,7 @@ impl Course {
     pub fn run(&self) -> Run<'_> {
         let place = Place::from(self.start_m);
         Run {
-            pricing: inflated_prices,
+            pricing: Pricing::Plain,
             max_steps: 600,
             course: self,
             place,
@@ -133,13 +132,8 @@ impl Run<'_> {
     }
 
     fn waypoint(&self, map: &CostMap) -> Option<Place> {
-        let mut map = map.resampled(PLANNER_CELL_M);
-        for &bump in &self.bumps {
-            if let Some(index) = map.index(bump) {
-                map.cells[index] = CostMap::LETHAL;
-            }
-        }
-        let path = plan(&map, &(self.pricing)(&map), self.place, self.course.goal_m.into())?;
+        let (cells, prices) = self.pricing.prices(map, &self.bumps, self.place);
+        let path = plan(&cells, &prices, self.place, self.course.goal_m.into())?;
         path.iter().find(|&place| (place - self.place).norm() >= LOOKAHEAD_M).or(path.last()).copied()
     }
 

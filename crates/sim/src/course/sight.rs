@@ -1,4 +1,4 @@
-use super::{CostMap, Course, Outcome, Place, footprints};
+use super::{CostMap, Course, Outcome, Place, Run, footprints};
 use crate::Rig;
 
 const CELL_M: f32 = 0.25;
@@ -60,10 +60,17 @@ impl<'a> PerfectSight<'a> {
 impl Course {
     /// A whole run with [`PerfectSight`]. A range of 60 m stands for perfect sight, and 10 m for range alone.
     pub fn drive_by_sight(&self, range_m: f32) -> Outcome {
-        let (mut run, mut eye) = (self.run(), PerfectSight::new(self, range_m));
-        while !run.is_over() {
-            run.step(eye.look(&run.rig()));
+        self.run().by_sight(range_m)
+    }
+}
+
+impl Run<'_> {
+    /// The rest of this run, with [`PerfectSight`].
+    pub fn by_sight(mut self, range_m: f32) -> Outcome {
+        let mut eye = PerfectSight::new(self.course, range_m);
+        while !self.is_over() {
+            self.step(eye.look(&self.rig()));
         }
-        run.outcome().clone()
+        self.outcome().clone()
     }
 }

@@ -1,2 +1,3 @@
 mod course;
+mod nav2;
 mod sensors;
