@@ -4,13 +4,13 @@ import itertools
 import pytest
 import rclpy
 
-from harness.dds.live import Live
+from harness.dds.live import Live, start_ros
 from harness.server import Server
 
 
 @pytest.fixture(scope="session", autouse=True)
 def _ros():
-    rclpy.init()
+    start_ros()
     yield
     rclpy.shutdown()
 

@@ -151,10 +151,13 @@ def test_a_parameter_takes_effect_or_is_refused(start, tmp_path):
         assert not live.set(name, default)
         live.until(lambda has_effect=has_effect: not has_effect(), shoot)
 
+    def reliability():
+        readers = live.node.get_subscriptions_info_by_topic(f"{live.namespace}/front/image_raw")
+        return [reader.qos_profile.reliability.name for reader in readers]
+
+    assert reliability() == ["RELIABLE"]
     assert not live.set("reliability", "best-effort")
-    readers = live.node.get_subscriptions_info_by_topic
-    image = f"{live.namespace}/front/image_raw"
-    live.until(lambda: [r.qos_profile.reliability.name for r in readers(image)] == ["BEST_EFFORT"])
+    live.until(lambda: reliability() == ["BEST_EFFORT"])
 
 
 def test_what_is_wrong_is_named_in_diagnostics_and_the_log(start):
@@ -183,6 +186,12 @@ def test_what_is_wrong_is_named_in_diagnostics_and_the_log(start):
         live.ros.stamp_ns -= 10**10
         live.publish({"front/depth": live.ros.image(render().depth_mm, "16UC1", "front")})
 
+    def lossy():
+        shooter(live)()
+        for _ in range(5):
+            live.publish({"front/camera_info": live.ros.info(render(), "front")})
+
+    is_named("lost in transport", lossy)
     is_named("no image has depth within 0.02 s", unpaired)
     live.until(lambda: live.says() == "OK", shooter(live))
 

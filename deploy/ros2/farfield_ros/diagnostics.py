@@ -1,6 +1,7 @@
 """Says what is wrong with each camera, on /diagnostics and in the log."""
 
 import time
+from collections import deque
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -15,6 +16,8 @@ _SILENT_S = 2.5
 # A problem is shown for this long after it was last seen, so that a slow camera's does not blink.
 _LINGER_S = 2.5
 _LOG_AGAIN_S = 30.0
+# Loss is judged over this many periods, so that an image which is only late does not count.
+_LOSS_PERIODS = 5
 
 
 class Diagnostics:
@@ -36,6 +39,7 @@ class _Watch:
         self._counts: dict[str, tuple[int, float]] = {}
         self._problems: dict[str, tuple[str, float]] = {}
         self._logged_at: dict[str, float] = {}
+        self._arrivals: deque[tuple[int, int]] = deque(maxlen=_LOSS_PERIODS + 1)
 
     def status(self) -> Any:
         camera, now = self._camera, time.monotonic()
@@ -43,7 +47,7 @@ class _Watch:
         latest, health.latest = health.latest, {}
         self._problems |= {k: (f"frames {k}: {why}", now) for k, why in latest.copy().items()}
         problems = {k: text for k, (text, at) in self._problems.items() if now - at < _LINGER_S}
-        problems = dict(self._input_problems()) | problems
+        problems = dict([*self._input_problems(), *self._losses()]) | problems
         for kind, text in problems.items():
             if now - self._logged_at.get(kind, -_LOG_AGAIN_S) >= _LOG_AGAIN_S:
                 self._logged_at[kind] = now
@@ -60,7 +64,6 @@ class _Watch:
             "not answered": camera.failed,
             "dropped for a newer frame": camera.dropped,
             "unpaired": images - camera.paired,
-            # Drivers send a CameraInfo with each image, and it is too small to be lost.
             "lost in transport": max(camera.inputs["info"].received - images, 0),
             "added ms": round(camera.added_ms, 1),
         }
@@ -92,6 +95,20 @@ class _Watch:
         for each in self._others:
             if self._is_stalled(each.topic, each.received) and not each.received:
                 yield each.topic, f"no difficulty: {each.why_silent()}"
+
+    def _losses(self) -> Iterator[tuple[str, str]]:
+        """Drivers send a CameraInfo with each image, and it is too small to be lost."""
+        inputs = self._camera.inputs
+        self._arrivals.append((inputs["info"].received, inputs["image"].received))
+        sent, arrived = (counts[-1] - counts[0] for counts in zip(*self._arrivals, strict=True))
+        if sent >= 10 and arrived < 0.75 * sent:
+            yield (
+                "lost",
+                (
+                    f"images are lost in transport: {arrived} came with {sent} of camera_info; start "
+                    "the driver with FASTRTPS_DEFAULT_PROFILES_FILE set to config/fastdds.xml"
+                ),
+            )
 
     def _is_stalled(self, name: str, count: int) -> bool:
         if name not in self._counts or self._counts[name][0] != count:

@@ -11,13 +11,12 @@ import tempfile
 import time
 from pathlib import Path
 
-import rclpy
 from rclpy.qos import qos_profile_sensor_data
 
 from farfield.ros import stamp_ns
 from farfield_ros.messages import message_type
 from harness import rover
-from harness.dds.live import Live
+from harness.dds.live import Live, start_ros
 from harness.server import Server, processor_s
 
 HEADINGS = ("answered", "added ms", "processor ms", "stamp to map ms")
@@ -54,8 +53,9 @@ def main() -> None:
     parser.add_argument("sizes", nargs="*", default=["1280x720"], metavar="WIDTHxHEIGHT")
     parser.add_argument("--frames", type=int, default=200)
     parser.add_argument("--best-effort", action="store_true", help="for the camera's publishers")
+    parser.add_argument("--stock", action="store_true", help="the camera has no Fast DDS profile")
     args = parser.parse_args()
-    rclpy.init()
+    start_ros(with_profile=not args.stock)
     print(" " * 10, *(f"{heading:>16}" for heading in HEADINGS))
     for size in args.sizes:
         with (

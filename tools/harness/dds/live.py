@@ -25,7 +25,15 @@ from harness.server import REPOSITORY
 
 CONFIG = REPOSITORY / "deploy/ros2/config"
 LATCHED = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+_ENVIRONMENT = dict(os.environ)
 _numbers = itertools.count()
+
+
+def start_ros(*, with_profile: bool = True) -> None:
+    """As the manual has it, the cameras' process reads the Fast DDS profile, and the node does not."""
+    if with_profile:
+        os.environ["FASTRTPS_DEFAULT_PROFILES_FILE"] = str(CONFIG / "fastdds.xml")
+    rclpy.init()
 
 
 class LiveRos(Ros):
@@ -54,7 +62,7 @@ class Live:
         with log.open("w") as output:
             self.process = subprocess.Popen(
                 [sys.executable, "-m", "farfield_ros.node", *arguments],
-                env={**os.environ, "FARFIELD_SERVER": server},
+                env={**_ENVIRONMENT, "FARFIELD_SERVER": server},
                 stderr=output,
             )
         self.ros = LiveRos()

@@ -32,7 +32,9 @@ def read(reader: AnyReader, topics: Iterable[str]) -> Iterator[tuple[str, int, M
     # With no connections, the reader would give every message.
     if connections := [each for each in reader.connections if each.topic in wanted]:
         for connection, recorded_ns, data in reader.messages(connections):
-            yield connection.topic, recorded_ns, reader.deserialize(data, connection.msgtype)
+            # Given bytes, it would copy a whole image to drop four bytes of header.
+            message = reader.deserialize(memoryview(data), connection.msgtype)
+            yield connection.topic, recorded_ns, message
 
 
 def named(reader: AnyReader, name: str, types: Sequence[str], role: str) -> str:

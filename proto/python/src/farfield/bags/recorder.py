@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from rosbags import interfaces as qos
-from rosbags.rosbag2 import StoragePlugin, Writer
+from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, Writer
 
 from farfield.bags.messages import TF, TYPES, build
 from farfield.ros import Messages
@@ -32,6 +32,8 @@ class Recorder:
         self.messages = Messages(build, base_frame)
         # Version 8 is the last that ROS 2 Humble plays.
         self._writer = Writer(folder, version=8, storage_plugin=StoragePlugin.MCAP)
+        # Maps are mostly runs of one cost. This is MCAP's own compression, which every player reads.
+        self._writer.set_compression(CompressionMode.STORAGE, CompressionFormat.ZSTD)
         self._writer.open()
         self._connections: dict[str, qos.Connection] = {}
 

@@ -40,7 +40,8 @@ def to_camera(
     if not (raw[0, 0] > 0 or projection[0, 0] > 0):
         raise InvalidArgument("camera_info: the camera is not calibrated: K and P are zero")
     lens = None
-    if not rectified and raw[0, 0] > 0:
+    is_pinhole = not (stereo or info.distortion_model in _FISHEYES or _coefficients(info).any())
+    if not (rectified or is_pinhole) and raw[0, 0] > 0:
         shift_px = _distortion_px(info, raw, projection if stereo else None)
         limit_px = info.width * (TOLERATED_SHIFT if disparity else TOLERATED_STEREO_SHIFT)
         if not shift_px <= limit_px:
