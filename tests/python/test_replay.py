@@ -150,9 +150,13 @@ def test_two_cameras_must_be_told_apart(replay, scene, tmp_path):
     assert status == 1
     assert "several cameras" in said
     assert "has no image topic /side" in replay(bag, "--image", "/side")[1]
-    status, said = replay(bag / "in.mcap", "--image", "rear/color/image_raw", "--confidences")
+    status, said = replay(
+        bag / "in.mcap", "--image", "rear/color/image_raw", "--confidences", "--overlay-side", "160"
+    )
     assert "--depth /rear/aligned_depth_to_color/image_raw" in said
     assert read(tmp_path / "out")["/farfield/ground"][0].header.frame_id == "/rear_colour"[1:]
+    overlay = read(tmp_path / "out")["/farfield/overlay/compressed"][0]
+    assert cv2.imdecode(overlay.data, cv2.IMREAD_COLOR).shape == (120, 160, 3)
     assert "exists already" in replay(bag)[1]
 
 

@@ -46,6 +46,7 @@
     grid_resolution_m: 0.0      # Of cost_grid.
     grid_length_m: 0.0
     grid_width_m: 0.0
+    overlay_max_side_px: 1280   # * A larger overlay is shrunk by a whole factor. Zero: the image's size.
 
     reliability: match          # * match (each publisher's), reliable or best-effort.
     queue_depth: 5              # * Of each sensor's subscription.

@@ -33,9 +33,10 @@ planner_server:
   ros__parameters:
     planner_plugins: [GridBased]
     GridBased:
-      # NavFn prices no cell above five times free ground, so it would cross any thin far hedge.
+      # NavFn prices no cell above five times free ground, which is too little for a thin far hedge.
       plugin: nav2_smac_planner::SmacPlanner2D  # On Humble and Iron: nav2_smac_planner/SmacPlanner2D
-      cost_travel_multiplier: 40.0
+      # Crossing a likely hedge is worth a detour of about 30 m. Far higher, and plans dither among doubtful marks.
+      cost_travel_multiplier: 12.0
       downsample_costmap: true
       downsampling_factor: 2
       allow_unknown: true

@@ -30,6 +30,7 @@ def parser() -> argparse.ArgumentParser:
     add("--confidences", action="store_true", help="also record both confidence images")
     add("--grid-cell", type=float, default=0, metavar="M", help="side of a cost grid cell")
     add("--grid-size", type=float, default=0, metavar="M", help="length and width of the grid")
+    add("--overlay-side", type=int, default=1280, metavar="PX", help="at most; 0: the image's")
     add("--map-cell", type=float, default=0.25, metavar="M", help="side of a map's cell")
     add("--map-size", type=float, default=100, metavar="M", help="side of the map")
 

@@ -83,6 +83,7 @@ def _prepare(args: argparse.Namespace, reader: AnyReader, client: Client) -> tup
         grid_resolution_m=args.grid_cell,
         grid_length_m=args.grid_size,
         grid_width_m=args.grid_size,
+        overlay_max_side_px=args.overlay_side,
     )
     placement = Placement.of(reader)
     given = {role: topic for role in get_args(Role) if (topic := getattr(args, role))}

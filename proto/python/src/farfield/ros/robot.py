@@ -73,6 +73,7 @@ class Feed:
                 learning=settings.learning,
                 confidences="ground" in topics or "obstacle" in topics,
                 overlay="overlay/compressed" in topics,
+                overlay_max_side_px=settings.overlay_max_side_px,
                 cost_grid="cost_grid" in topics and settings.grid,
                 map=bool(pose and MAP_OUTPUTS.keys() & topics) and settings.map,
             )

@@ -55,6 +55,7 @@ class RobotSettings(Checked):
     grid_resolution_m: float = 0.0
     grid_length_m: float = 0.0
     grid_width_m: float = 0.0
+    overlay_max_side_px: int = 1280
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -98,8 +99,8 @@ def _checked(name: str, kind: Any, value: Any) -> Any:
         fits = isinstance(value, int | float) and not isinstance(value, bool)
         expected, fits = "a number of zero or more", fits and 0 <= value < math.inf
     else:
-        expected = {bool: "true or false", int: "a whole number", str: "text"}[kind]
-        fits = type(value) is kind
+        expected = {bool: "true or false", int: "a whole number of zero or more", str: "text"}[kind]
+        fits = type(value) is kind and (kind is not int or 0 <= value < 2**31)
     if not fits:
         raise InvalidArgument(f"{name}: expected {expected}, found {value!r}")
     return float(value) if kind is float else value
