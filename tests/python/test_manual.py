@@ -52,7 +52,7 @@ def commands(script):
         re.sub(r"(^|\s)#.*", "", line).strip() for line in script.replace("\\\n", "").split("\n")
     )
     # The test's own node takes the place of any that a variable names.
-    return [re.sub(r"^(FARFIELD_[A-Z]\w*=\S+ )+", "", line) for line in lines if line]
+    return [re.sub(r"^((FARFIELD|FASTRTPS)_[A-Z]\w*=\S+ +)+", "", line) for line in lines if line]
 
 
 def serve(command, data_dir):

@@ -94,6 +94,22 @@ def test_the_drives_folder_gives_the_same_map_and_is_scored(replay, server, tmp_
     assert json.loads(rows.splitlines()[0])["drive"] == "drive"
 
 
+def test_speed_that_was_lost_is_difficulty_in_the_drives_folder(replay, server, tmp_path):
+    def commanded(messages):
+        for topic, message in messages:
+            yield topic, message
+            if topic == "/odom":
+                yield "/cmd_vel", ros.twist(2 * message.twist.twist.linear.x)
+
+    ros = Ros()
+    bag = ros.write(tmp_path / "in", commanded(journey(ros, "odometry", frames=8)), on_time=True)
+    flags = ("--cmd-vel", "cmd_vel", "--odometry", "odom", "--drive", str(tmp_path / "drive"))
+    assert replay(bag, *flags)[0] == 0
+    felt = (tmp_path / "drive/difficulty.txt").read_text().split()
+    assert felt == 5 * ["nan"] + 3 * ["0.5"]
+    farfield("classify", "drive", "--server", server.address, "--memory", "felt", cwd=tmp_path)
+
+
 def test_a_scan_is_placed_by_its_own_stamp(replay, tmp_path):
     ros = Ros()
     bag = ros.write(tmp_path / "in", journey(ros, sensor="points", frames=1))

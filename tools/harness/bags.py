@@ -173,8 +173,14 @@ class Ros:
         parts = dict(zip("xyzw", map(float, values), strict=False))
         return self.build(f"geometry_msgs/msg/{kind}", **parts)
 
-    def write(self, path: Path, messages: Iterable[tuple[str, Message]], mcap: bool = True) -> Path:
-        """Records (topic, message) pairs in the order given."""
+    def write(
+        self,
+        path: Path,
+        messages: Iterable[tuple[str, Message]],
+        mcap: bool = True,
+        on_time: bool = False,
+    ) -> Path:
+        """Records (topic, message) pairs in the order given, and if `on_time`, at their stamps."""
         storage = rosbag2.StoragePlugin.MCAP if mcap else rosbag2.StoragePlugin.SQLITE3
         writer: rosbag1.Writer | rosbag2.Writer
         if self.version == 1:
@@ -188,5 +194,6 @@ class Ros:
                 kind = message.__msgtype__
                 if topic not in connections:
                     connections[topic] = writer.add_connection(topic, kind, typestore=self.store)
-                writer.write(connections[topic], 10**18 + order * 10**6, serialize(message, kind))
+                recorded_ns = self.stamp_ns + order if on_time else 10**18 + order * 10**6
+                writer.write(connections[topic], recorded_ns, serialize(message, kind))
         return path

@@ -102,13 +102,8 @@ class _Watch:
         self._arrivals.append((inputs["info"].received, inputs["image"].received))
         sent, arrived = (counts[-1] - counts[0] for counts in zip(*self._arrivals, strict=True))
         if sent >= 10 and arrived < 0.75 * sent:
-            yield (
-                "lost",
-                (
-                    f"images are lost in transport: {arrived} came with {sent} of camera_info; start "
-                    "the driver with FASTRTPS_DEFAULT_PROFILES_FILE set to config/fastdds.xml"
-                ),
-            )
+            remedy = "set the driver's FASTRTPS_DEFAULT_PROFILES_FILE to config/fastdds.xml"
+            yield "lost", f"{sent - arrived} of {sent} images were lost in transport; {remedy}"
 
     def _is_stalled(self, name: str, count: int) -> bool:
         if name not in self._counts or self._counts[name][0] != count:

@@ -30,7 +30,7 @@ _numbers = itertools.count()
 
 
 def start_ros(*, with_profile: bool = True) -> None:
-    """As the manual has it, the cameras' process reads the Fast DDS profile, and the node does not."""
+    """As in the manual, the cameras' process reads the Fast DDS profile, and the node does not."""
     if with_profile:
         os.environ["FASTRTPS_DEFAULT_PROFILES_FILE"] = str(CONFIG / "fastdds.xml")
     rclpy.init()

@@ -64,7 +64,9 @@ def _run(args: argparse.Namespace) -> int:
         is_posed = not replay.placement.why_no_map
         if is_posed:
             _reset_map(args, client)
-        drive = args.drive and DriveWriter(args.drive, is_posed=is_posed, mask=args.mask)
+        drive = args.drive and DriveWriter(
+            args.drive, is_posed=is_posed, is_felt=bool(replay.listeners), mask=args.mask
+        )
         with closing(Recorder(output, replay.placement.base_frame)) as recorder:
             replay.run(feed, topics, recorder, drive)
         images = reader.topics[replay.source.topics["image"]].msgcount

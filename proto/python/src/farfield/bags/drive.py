@@ -28,10 +28,11 @@ _RGB_FROM_YUV = np.array([(1.164, 0, 1.596), (1.164, -0.392, -0.813), (1.164, 2.
 
 
 class DriveWriter:
-    def __init__(self, folder: Path, *, is_posed: bool, mask: str) -> None:
+    def __init__(self, folder: Path, *, is_posed: bool, is_felt: bool, mask: str) -> None:
         self.folder = folder
         self.frames = 0
         self._is_posed = is_posed
+        self._is_felt = is_felt
         self._mask = mask
 
     def add(self, frame: Frame, pose: Transform | None) -> None:
@@ -54,6 +55,9 @@ class DriveWriter:
             seconds = "{}.{:09}".format(*divmod(frame.stamp_ns, 10**9))
             with (self.folder / "poses.txt").open("a") as poses:
                 print(seconds, *pose.position, *pose.rotation, file=poses)
+        if pose and self._is_felt:
+            with (self.folder / "difficulty.txt").open("a") as felt:
+                print("nan" if frame.difficulty is None else frame.difficulty, file=felt)
         self.frames += 1
 
     def _picture(self, name: str, source: ImageLike) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import cast
 
 from rosbags.highlevel import AnyReader, AnyReaderError
 
@@ -33,7 +34,7 @@ def read(reader: AnyReader, topics: Iterable[str]) -> Iterator[tuple[str, int, M
     if connections := [each for each in reader.connections if each.topic in wanted]:
         for connection, recorded_ns, data in reader.messages(connections):
             # Given bytes, it would copy a whole image to drop four bytes of header.
-            message = reader.deserialize(memoryview(data), connection.msgtype)
+            message = reader.deserialize(cast(bytes, memoryview(data)), connection.msgtype)
             yield connection.topic, recorded_ns, message
 
 

@@ -32,7 +32,7 @@ class Recorder:
         self.messages = Messages(build, base_frame)
         # Version 8 is the last that ROS 2 Humble plays.
         self._writer = Writer(folder, version=8, storage_plugin=StoragePlugin.MCAP)
-        # Maps are mostly runs of one cost. This is MCAP's own compression, which every player reads.
+        # Maps are mostly runs of one cost. This is MCAP's own compression, which players read.
         self._writer.set_compression(CompressionMode.STORAGE, CompressionFormat.ZSTD)
         self._writer.open()
         self._connections: dict[str, qos.Connection] = {}
