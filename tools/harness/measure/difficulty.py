@@ -8,6 +8,7 @@ import numpy as np
 import farfield
 from farfield import GROUND
 from farfield.images import Array
+from farfield.v1.classify_pb2 import METHOD_DIFFICULTY
 from harness.drives import read_pixels
 from harness.measure.compare import print_row
 from harness.server import Server
@@ -45,7 +46,7 @@ def difficulty(data: Path) -> None:
             for folder in folders:
                 counts = _drive(client, folder)
                 models = client.list_models(
-                    memory=folder.name, where=farfield.ModelFilter(method="METHOD_DIFFICULTY")
+                    memory=folder.name, where=farfield.ModelFilter(method=METHOD_DIFFICULTY)
                 )
                 _print(f"{features}, {folder.name}", counts, str(len(models)))
                 rows.append(counts)
