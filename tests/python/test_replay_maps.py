@@ -110,6 +110,19 @@ def test_speed_that_was_lost_is_difficulty_in_the_drives_folder(replay, server, 
     farfield("classify", "drive", "--server", server.address, "--memory", "felt", cwd=tmp_path)
 
 
+def test_a_replay_fails_if_it_cannot_give_the_map_or_drive_asked_for(replay, tmp_path):
+    ros = Ros()
+    messages = list(journey(ros))
+    for topic, message in messages:
+        if topic == "/tf":
+            message.transforms[0].header.stamp.sec += 37
+    bag = ros.write(tmp_path / "in", messages)
+    status, said = replay(bag, "--map-size", "900")
+    assert (status, "--map-size" in said) == (1, True), said
+    status, said = replay(bag, "--drive", str(tmp_path / "drive"))
+    assert (status, "by 37 s" in said, "no drive" in said) == (1, True, True), said
+
+
 def test_a_scan_is_placed_by_its_own_stamp(replay, tmp_path):
     ros = Ros()
     bag = ros.write(tmp_path / "in", journey(ros, sensor="points", frames=1))

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import farfield
+from farfield.ros import Assembler
 from farfield.ros.clouds import to_points
 from farfield.ros.difficulty import Difficulty
 from farfield.ros.planning import nav2_map, obstacle_points
@@ -108,3 +109,17 @@ def test_obstacles_are_the_lethal_cells_in_the_robots_frame():
     pose = turned(np.array([0, 0, np.pi / 2]), (500_000, 20, 7))
     points = obstacle_points(farfield.CostGrid(cells, 2.0, 500_000, 20), pose)
     assert points.tolist() == [pytest.approx([3, -5, 0.3])]
+
+
+@pytest.mark.parametrize("order", [("depth", "image"), ("image", "depth")])
+def test_lost_messages_never_shift_the_pairs_of_a_fast_camera(order):
+    ros, assembler, pairs = Ros(), Assembler("depth"), []
+    assembler.add("info", None)
+    lost = {(3, "depth"), (9, "image"), (15, "depth"), (16, "depth")}
+    for frame in range(20):
+        ros.stamp_ns += SECOND // 60
+        for role in order:
+            message = SimpleNamespace(header=ros.header("optical"), frame=frame)
+            if (frame, role) not in lost and (moment := assembler.add(role, message)):
+                pairs.append((moment["image"].frame, moment["depth"].frame))
+    assert pairs == [(frame, frame) for frame in range(20) if frame not in (3, 9, 15, 16)]

@@ -7,6 +7,7 @@ import numpy as np
 import PIL.Image
 import pytest
 import yaml
+from diagnostic_msgs.msg import DiagnosticStatus
 from rclpy.qos import qos_profile_sensor_data
 
 from farfield.ros.clouds import to_points
@@ -194,6 +195,13 @@ def test_what_is_wrong_is_named_in_diagnostics_and_the_log(start):
     is_named("lost in transport", lossy)
     is_named("no image has depth within 0.02 s", unpaired)
     live.until(lambda: live.says() == "OK", shooter(live))
+
+    def without_tf():
+        live.ros.stamp_ns = time.time_ns()
+        live.publish(rover.camera(live.ros, "front"))
+
+    is_named("left out of the map: no transform", without_tf)
+    live.until(lambda: live.statuses["camera"].level == DiagnosticStatus.ERROR, without_tf)
 
 
 def test_frames_that_a_stalled_server_had_no_time_for_are_counted(start, server):

@@ -50,5 +50,5 @@
 
     reliability: match          # * match (each publisher's), reliable or best-effort.
     queue_depth: 5              # * Of each sensor's subscription.
-    stale_s: 1.0                # After this long without an answer, cost_grid turns unknown.
+    stale_s: 1.0                # A frame has this long to be answered. After it, cost_grid turns unknown.
     max_age_s: 2.0              # * An older image gives no cost_grid or obstacles. Zero: any age will do.

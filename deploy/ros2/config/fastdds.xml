@@ -1,6 +1,7 @@
 <?xml version="1.0" encoding="UTF-8"?>
 <!-- Fast DDS shares 512 kB of memory by default, which one 720p image overruns. Name this file in
-     FASTRTPS_DEFAULT_PROFILES_FILE for the camera's driver. Each process that reads it takes 64 MB. -->
+     FASTRTPS_DEFAULT_PROFILES_FILE for the camera's driver. Each process that reads it takes 64 MB.
+     If you rely on ROS_LOCALHOST_ONLY, give the UDP transport an interfaceWhiteList of 127.0.0.1. -->
 <profiles xmlns="http://www.eprosima.com/XMLSchemas/fastRTPS_Profiles">
   <transport_descriptors>
     <transport_descriptor>

@@ -70,9 +70,14 @@ class _Watch:
         if camera.difficulty is not None:
             figures["difficulty"] = round(camera.difficulty, 2)
         is_idle = self._is_stalled("answered", health.answered) or not health.answered
+        # Nav2 never expires a map, so one that stops taking in measurements is an error too.
+        is_blind = self._is_stalled("ranged", health.ranged)
+        is_lost = self._is_stalled("mapped", health.mapped) and health.mapped > 0
         level = DiagnosticStatus.WARN if problems or is_idle else DiagnosticStatus.OK
         return DiagnosticStatus(
-            level=DiagnosticStatus.ERROR if problems and is_idle else level,
+            level=DiagnosticStatus.ERROR
+            if problems and (is_idle or is_blind or is_lost)
+            else level,
             name=f"{node.get_fully_qualified_name()[1:]}: {camera.name or 'camera'}",
             hardware_id=camera.inputs["image"].topic,
             message="; ".join(problems.values()) or ("waiting for frames" if is_idle else "OK"),

@@ -141,7 +141,7 @@ class Parameters:
                 if unknown := changes.keys() - (self._values.keys() - {"cameras"}):
                     raise InvalidArgument(f"{', '.join(unknown)} cannot be set on this node")
                 settings = Settings.of(self._values | changes)
-                if changes:
+                if changes.keys() - asdict(settings.node).keys():
                     settings.check_with(client)
                 apply(settings)
             except farfield.FarfieldError as reason:

@@ -4,7 +4,7 @@
   <arg name="namespace" default=""/>
   <arg name="tf" default="tf" description="In the namespace, as Nav2 has it. Otherwise /tf"/>
 
-  <!-- For a lone camera whose topics the parameters do not name. -->
+  <!-- For a lone camera whose topics the parameters do not name. The last three need a near_field there. -->
   <arg name="image" default="camera/color/image_raw"/>
   <arg name="info" default="camera/color/camera_info"/>
   <arg name="depth" default="camera/aligned_depth_to_color/image_raw"/>

@@ -4,7 +4,7 @@ import argparse
 import shutil
 import sys
 from collections.abc import Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import get_args
@@ -13,7 +13,7 @@ from rosbags.highlevel import AnyReader, AnyReaderError
 from rosbags.rosbag1 import ReaderError as Ros1ReaderError
 from rosbags.rosbag2 import ReaderError as Ros2ReaderError
 
-from farfield import Client, FarfieldError, InvalidArgument, Mounting, PermissionDenied
+from farfield import Client, FarfieldError, InvalidArgument, Mounting, NotFound, PermissionDenied
 from farfield.bags.arguments import parser
 from farfield.bags.drive import DriveWriter
 from farfield.bags.messages import FLOATS, ODOMETRY, TWISTS
@@ -99,7 +99,12 @@ def _prepare(args: argparse.Namespace, reader: AnyReader, client: Client) -> tup
         least_range_m=args.least_range,
         mask=args.mask,
     )
-    client.get_server_info()  # Fail before making the output.
+    try:
+        # Fail before making the output.
+        with suppress(NotFound):
+            client.get_map(memory=args.memory, resolution_m=args.map_cell, size_m=args.map_size)
+    except InvalidArgument as reason:
+        raise InvalidArgument(f"--memory, --map-size or --map-cell: {reason}") from None
     replay = Replay(reader, source, placement, args.tolerance)
 
     optical = frame_name(source.first["image"])
@@ -159,7 +164,7 @@ def _conclude(
     *,
     has_range: bool,
 ) -> int:
-    if health.ranged or health.recognised:
+    if health.ranged or (health.recognised and not has_range):
         (recording,) = output.glob("*.mcap")
         print(f"Learned {health.learned} models in memory {args.memory!r}. Wrote {recording}")
     else:
@@ -173,4 +178,6 @@ def _conclude(
             "the bag has no depth, stereo pair or point cloud to learn from, and no model in "
             f"memory {args.memory!r} answered"
         )
+    if drive and not drive.frames:
+        raise InvalidArgument("no frame had a pose, for the reasons above, so there is no drive")
     return 0

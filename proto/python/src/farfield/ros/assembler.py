@@ -12,6 +12,9 @@ DEFAULT_TOLERANCE_S = 0.02
 _SCAN_TOLERANCE_S = 0.06
 # Depth is computed, and may trail its image by this many messages.
 _MAX_WAITING = 60
+# A partner that is further off than this share of a frame's interval belongs to another frame.
+# It is over a half to allow for jitter.
+_SHARE_OF_INTERVAL = 0.6
 
 
 class Assembler:
@@ -21,6 +24,8 @@ class Assembler:
         self._partner = partner
         self.tolerance_s = tolerance_s
         self.infos: dict[str, Message] = {}
+        self._last_ns: dict[Role, int] = {}
+        self._intervals_ns: dict[Role, int] = {}
         self._waiting: dict[Role, deque[Message]] = {
             role: deque(maxlen=_MAX_WAITING) for role in ("image", "depth", "right", "points")
         }
@@ -44,8 +49,12 @@ class Assembler:
         other: Role = self._partner if role == "image" else "image"
         candidates = self._waiting[other]
         stamp = stamp_ns(message)
+        if (interval_ns := stamp - self._last_ns.get(role, stamp)) > 0:
+            self._intervals_ns[role] = interval_ns
+        self._last_ns[role] = stamp
+        limits_ns = [_SHARE_OF_INTERVAL * each for each in self._intervals_ns.values()]
         gaps_ns = [abs(stamp_ns(candidate) - stamp) for candidate in candidates]
-        if not gaps_ns or min(gaps_ns) > self.reach_s * 1e9:
+        if not gaps_ns or min(gaps_ns) > min([self.reach_s * 1e9, *limits_ns]):
             self._waiting[role].append(message)
             return None
         # Whatever arrived before a pair has missed its turn. Arrival decides that, not the

@@ -56,7 +56,8 @@ class Health:
             is_told = answer.lesson.result == Lesson.RESULT_UNTEACHABLE
             reason = answer.lesson.reason if is_told else "no ground was found in it"
             if mounting.height_m:
-                reason += f" (the camera is mounted {mounting.height_m:.2f} m up)"
+                reason += f" (the camera is {mounting.height_m:.2f} m above the base frame, "
+                reason += "which must lie on the ground)"
             self.note("without usable range", reason)
         if (plane := answer.plane) and mounting.height_m:
             self._misfits.append(

@@ -167,11 +167,11 @@ class TransformTree:
         after = bisect.bisect_left(stamps, stamp)
         missing = f"no transform from {history.parent!r} to {child!r} at the image's stamp"
         if after == len(stamps):
-            raise NotYet(f"{missing}: the newest is older")
+            raise NotYet(f"{missing}: the newest is older{_by(stamp - stamps[-1])}")
         if stamps[after] == stamp:
             return transforms[after]
         if after == 0:
-            raise NoTransform(f"{missing}: the oldest is newer")
+            raise NoTransform(f"{missing}: the oldest is newer{_by(stamps[0] - stamp)}")
         gap_ns = stamps[after] - stamps[after - 1]
         if gap_ns > _LONGEST_GAP_NS and transforms[after - 1] != transforms[after]:
             raise NoTransform(f"{missing}: there was none for over a second")
@@ -182,6 +182,10 @@ class TransformTree:
 def links(message: Message) -> Iterator[Link]:
     """Of a tf2_msgs/TFMessage."""
     return map(Link.of, message.transforms)
+
+
+def _by(gap_ns: int) -> str:
+    return f", by {gap_ns / 1e9:.0f} s" if gap_ns > _LONGEST_GAP_NS else ""
 
 
 def _product(first: Quaternion, second: Quaternion) -> Quaternion:
