@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 import subprocess
 
 import cv2
@@ -67,8 +68,9 @@ def test_it_leads_with_how_often_and_where_an_obstacle_is_called_ground(page, tm
     assert by_distance["20 to 30 m"][0] < 30
     assert bars(page, "Far-field error")["Default method"] == [round(row["far_error"], 1)]
 
-    wrong = re.search(r"(\d+) far pixels wrong", page.inner_text("details h4"))[1]
-    assert int(wrong) >= 0.8 * len(rows)
+    heading = page.inner_text("details h4")
+    missed, wrong = re.search(r"(\d+) obstacle pixels called ground, of (\d+)", heading).groups()
+    assert int(wrong) >= int(missed) >= 0.8 * len(rows)
     marked = page.locator("figure", has_text=f"Default method: {wrong} pixels wrong")
     for picture in (marked.locator("img"), page.locator("#summary img")):
         red, green, _ = picture.evaluate(COLOUR_AT, [columns.mean(), rows.mean()])
@@ -100,6 +102,14 @@ def test_it_explains_itself_and_long_names_have_room(page, tmp_path):
         page.set_viewport_size({"width": width, "height": 800})
         assert page.locator(".name").evaluate_all(OVERLAPS) == 0
         assert page.evaluate("document.documentElement.scrollWidth") == width
+
+
+def test_a_drive_with_no_labels_is_said_to_be_scored_only_within_range(page, tmp_path):
+    write_drive(tmp_path)
+    shutil.rmtree(tmp_path / "labels")
+    evaluate(page, tmp_path, "--compare=methods")
+    expect(page.get_by_text("scored only as far as its sensor reaches")).to_be_in_viewport()
+    assert "By distance" not in page.inner_text("#summary")
 
 
 def test_the_top_of_an_obstacle_that_a_lidar_reached_is_not_scored_as_far(page, tmp_path):

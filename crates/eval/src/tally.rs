@@ -64,6 +64,10 @@ impl Tally {
         percent(self.far.wrong[1], self.far.truth[1])
     }
 
+    pub fn obstacle_pixels_called_ground(&self) -> u64 {
+        self.far.wrong[1]
+    }
+
     pub fn ground_not_called_ground(&self) -> Option<f64> {
         percent(self.far.wrong[0], self.far.truth[0])
     }

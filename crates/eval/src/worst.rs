@@ -1,4 +1,4 @@
-//! The frames of a visit in which the leading method gets the most far pixels wrong, as pictures.
+//! The frames of a visit in which the leading method calls the most obstacle pixels ground, as pictures.
 
 use std::ops::Range;
 
@@ -35,7 +35,8 @@ pub(crate) struct BadFrame {
     pub mistakes: Vec<(usize, Tally, Raster<'static, Rgb>)>,
     /// The rows that were scored, as shares of the height.
     pub band: Range<f64>,
-    pub wrong: u64,
+    /// What frames are ranked by: the obstacle pixels called ground, and then all wrong far pixels.
+    pub wrong: [u64; 2],
     index: usize,
 }
 
@@ -60,10 +61,12 @@ impl Worst {
     }
 
     pub fn offer(&mut self, observed: &ObservedFrame, answers: Vec<(usize, Tally, Confidence)>) {
-        let wrong = answers.first().map_or(0, |(_, tally, _)| tally.far_pixels_wrong());
+        let wrong = answers.first().map_or([0; 2], |(_, tally, _)| {
+            [tally.obstacle_pixels_called_ground(), tally.far_pixels_wrong()]
+        });
         let is_close = |kept: &BadFrame| observed.index - kept.index < MIN_GAP_FRAMES;
         let worse = || self.frames.iter().filter(|kept| kept.wrong >= wrong);
-        if wrong == 0 || worse().count() >= KEPT || worse().any(is_close) {
+        if wrong == [0; 2] || worse().count() >= KEPT || worse().any(is_close) {
             return;
         }
         let (frame, image) = (observed.frame, thumbnail(observed.frame));

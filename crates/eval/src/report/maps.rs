@@ -7,6 +7,7 @@ use super::summary::tile;
 use super::{chart, picture};
 use crate::driving::{self, Driven};
 use crate::hindsight::SLACK_M;
+use crate::results::figure;
 use crate::{Driving, DrivingRow, Eye, HindsightRow, Measured};
 
 /// The style sheet's series, in the order of [`Eye::ALL`].
@@ -42,13 +43,16 @@ pub fn hindsight(rows: &[HindsightRow]) -> Markup {
         p {
             "Hindsight compares what the map said of cells that range had not yet measured with what range measured there later. "
             "A cell is marked if its cost is 50 or more. An obstacle also counts as marked if such a cell was within " (SLACK_M) " m. "
-            "Ground that was hidden at the time is rightly unknown."
+            "What was hidden at the time is rightly unknown, but most planners will try a way through it."
         }
         @for rows in rows.chunk_by(|a, b| a.drive == b.drive) {
             h4 { (rows[0].drive) }
             @let [obstacles, ground] = [Measured::Obstacle, Measured::OpenGround].map(|kind| Vec::from_iter(rows.iter().filter(|row| row.measured == kind)));
             div.tiles {
-                @for row in &obstacles { (tile(row.called_free, &format!("of obstacles were called free from {} away.", band(row)))) }
+                @for row in &obstacles {
+                    @let [free, unknown] = [row.called_free, row.unknown].map(|share| figure(share, None));
+                    (tile(row.marked, &format!("of obstacles were marked from {} away. {free}% were called free, and {unknown}% were unknown.", band(row))))
+                }
             }
             div.mistakes {
                 (chart::legend(&["Obstacles called free", "Open ground marked as an obstacle"]))
@@ -61,7 +65,7 @@ pub fn hindsight(rows: &[HindsightRow]) -> Markup {
 }
 
 fn band(row: &HindsightRow) -> String {
-    format!("{:.0} to {:.0} m", row.from_m, row.to_m)
+    format!("{} to {} m", row.from_m, row.to_m)
 }
 
 fn table<const N: usize>(headings: [&str; N], rows: impl Iterator<Item = [String; N]>) -> Markup {

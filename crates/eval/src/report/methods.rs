@@ -28,7 +28,7 @@ pub fn section(results: &Results, visit: Visit) -> Markup {
         (paper::section(results, visit).unwrap_or_default())
         h3 { "The worst frames" }
         p {
-            "These are the frames in which " (results.entries[results.leader()].name) " got the most far pixels wrong. "
+            "These are the frames in which " (results.entries[results.leader()].name) " called the most obstacle pixels ground. "
             "The scored band lies between the dashed lines. In the truth and the answer, green is ground, red is obstacle "
             "and dark is unknown; dim colours in the truth are the near-field labels that the methods were given. "
             "In the pictures of mistakes, right pixels are grey and unscored ones are dark."
@@ -110,7 +110,7 @@ fn calibration(results: &Results, visit: Visit, entries: &[usize]) -> Markup {
 fn bad_frame(results: &Results, frame: &BadFrame) -> Markup {
     let (band, leader) = (Some(&frame.band), &results.entries[results.leader()].name);
     html! {
-        h4 { bdi { (frame.name) } ": " (frame.wrong) " far pixels wrong" }
+        h4 { bdi { (frame.name) } ": " (frame.wrong[0]) " obstacle pixels called ground, of " (frame.wrong[1]) " far pixels wrong" }
         div.pictures {
             (picture(&frame.image, "Image", band))
             (picture(&frame.truth, "Truth", band))

@@ -5,6 +5,7 @@ use maud::{Markup, html};
 
 use super::chart::{bars, legend};
 use super::picture as figure_of;
+use crate::drives::Truth;
 use crate::mistakes::{HEIGHTS, Mistakes, RANGES_M, Rates};
 use crate::results::{figure, mean};
 use crate::worst::{CALLED_GROUND, grey};
@@ -21,6 +22,7 @@ pub fn section(results: &Results, visit: Visit) -> Markup {
         Vec::from_iter(drives.clone().map(|n| results.row(visit, Some(n), lead))),
     );
     let mistakes = Vec::from_iter(drives.map(|drive| &results.scores(visit, drive).mistakes));
+    let is_unlabelled = Vec::from_iter(results.drives.iter().map(|drive| drive.truth == Truth::HeldOutRange));
     let by_drive = rows
         .iter()
         .map(|row| (row.drive.clone(), vec![row.obstacles_called_ground, row.ground_not_called_ground]));
@@ -32,6 +34,12 @@ pub fn section(results: &Results, visit: Visit) -> Markup {
         p {
             "These figures are for " b { (row.method) } " in the far field, the part of each image that is judged by its looks alone. "
             (super::visit_meaning(visit))
+        }
+        @if is_unlabelled.contains(&true) {
+            p {
+                b { "A drive with no labels is scored only as far as its sensor reaches. " }
+                "The far end of the sensor's range is held out and taken for the truth, so its figures say nothing of what lies further away."
+            }
         }
         div.tiles {
             (tile(row.obstacles_called_ground, "of obstacle pixels are called ground. A robot would plan a way through these."))
@@ -45,7 +53,7 @@ pub fn section(results: &Results, visit: Visit) -> Markup {
         }
         div.mistakes {
             (legend(&MISTAKES))
-            div.charts { (by_distance(&mistakes)) @if rows.len() > 1 { (bars("By drive", &Vec::from_iter(by_drive))) } }
+            div.charts { (by_distance(&mistakes, &is_unlabelled)) @if rows.len() > 1 { (bars("By drive", &Vec::from_iter(by_drive))) } }
         }
         h3 { "Where in the image are obstacles called ground?" }
         p { "The stronger the colour, the more such pixels lay there over the whole drive. Behind them is the drive's first image." }
@@ -61,18 +69,20 @@ pub fn tile(percent: Option<f64>, meaning: &str) -> Markup {
     html! { @if percent.is_some() { p { b { (figure(percent, None)) "%" } (meaning) } } }
 }
 
-/// In metres for the drives whose camera is known, and by the image's rows for the others.
-fn by_distance(drives: &[&Mistakes]) -> Markup {
-    let has_ranges = |drive: &&Mistakes| drive.by_range.iter().any(|rates| rates.pixels != [0; 2]);
-    let (placed, unplaced): (Vec<_>, Vec<_>) = drives.iter().copied().partition(has_ranges);
+/// In metres for the labelled drives whose camera is known, and by the image's rows for the others.
+fn by_distance(drives: &[&Mistakes], is_unlabelled: &[bool]) -> Markup {
+    // Held-out range does not show where an obstacle's foot is.
+    let has_ranges =
+        |&n: &usize| !is_unlabelled[n] && drives[n].by_range.iter().any(|rates| rates.pixels != [0; 2]);
+    let (placed, unplaced): (Vec<_>, Vec<_>) = (0..drives.len()).partition(has_ranges);
     let ranges = RANGES_M.iter().enumerate().map(|(n, from_m)| match RANGES_M.get(n + 1) {
         Some(to_m) => format!("{from_m} to {to_m} m"),
         None => format!("Over {from_m} m"),
     });
-    let ranges = mean_rates(ranges, &Vec::from_iter(placed.iter().map(|drive| &drive.by_range[..])));
+    let ranges = mean_rates(ranges, &Vec::from_iter(placed.iter().map(|&n| &drives[n].by_range[..])));
     let heights = mean_rates(
         HEIGHTS.map(String::from),
-        &Vec::from_iter(unplaced.iter().map(|drive| &drive.by_height[..])),
+        &Vec::from_iter(unplaced.iter().map(|&n| &drives[n].by_height[..])),
     );
     html! {
         @if !placed.is_empty() {
@@ -84,7 +94,7 @@ fn by_distance(drives: &[&Mistakes]) -> Markup {
         @if !unplaced.is_empty() {
             div {
                 (bars("By height in the far field", &heights))
-                p.small { "Without a camera file, distances are not known. Ground that is higher in the image is further away." }
+                p.small { "Distances are known only for a drive with labels, range and a camera file. Ground that is higher in the image is further away." }
             }
         }
     }
