@@ -45,6 +45,20 @@ def test_one_cameras_refusal_shows_beside_anothers_pictures(page, own_server, sc
         expect(page.locator(".state")).to_have_text("Live")
 
 
+def test_a_robot_that_loses_its_poses_or_its_depth_is_flagged_until_they_return(
+    page, own_server, scene
+):
+    page.goto(f"http://{own_server.address}/")
+    posed, losses = scene.posed(((3, 4, 0), (0, 0, 0, 1))), page.locator(".losses li")
+    no_readings = replace(posed, depth=scene.depth_mm * 0, scale=0.001)
+    with own_server.client("rover") as client:
+        for frame, words in ((scene.frame(), "poses"), (no_readings, "measures any ground")):
+            client.classify(posed)
+            expect(losses).to_have_count(0)
+            client.classify(frame)
+            expect(losses).to_contain_text(words)
+
+
 def test_a_node_that_hangs_is_told_wherever_the_page_is_scrolled(page, own_server):
     page.set_viewport_size({"width": 390, "height": 400})
     page.goto(f"http://{own_server.address}/")

@@ -43,11 +43,32 @@ pub struct Camera {
     /// When a refusal of its frames was last logged.
     pub logged: Option<Instant>,
     shots: u64,
-    is_posed: bool,
+    pose: Presence,
+    ground: Presence,
     size: Option<(usize, usize)>,
     answers: Pace,
     refusals: Pace,
     reason: String,
+}
+
+/// Of something that a camera's frames may have, and may lose.
+#[derive(Clone, Copy, Default, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+enum Presence {
+    #[default]
+    Never,
+    Present,
+    Lost,
+}
+
+impl Presence {
+    fn update(&mut self, is_present: bool) {
+        if is_present {
+            *self = Self::Present;
+        } else if *self == Self::Present {
+            *self = Self::Lost;
+        }
+    }
 }
 
 /// In the order of the page's cards.
@@ -86,7 +107,9 @@ impl Robot {
 
         let camera = self.camera(&reply.frame_name);
         camera.answers.tick(Instant::now());
-        (camera.size, camera.is_posed) = (Some(size), pose.is_some());
+        camera.size = Some(size);
+        camera.pose.update(pose.is_some());
+        camera.ground.update(reply.plane.is_some());
         if let Some(shot) = shot {
             (camera.shot, camera.shots) = (Some(Arc::new(shot)), camera.shots + 1);
         }
@@ -138,7 +161,7 @@ impl Robot {
             "voters": self.voters,
             "lesson": self.lesson.as_ref().map(|lesson| lesson.result().as_str_name()),
             "reason": self.lesson.as_ref().map(|lesson| &lesson.reason),
-            "has_map": self.cameras.values().any(|camera| camera.is_posed),
+            "has_map": self.cameras.values().any(|camera| camera.pose == Presence::Present),
             "cameras": Vec::from_iter(self.cameras.iter().map(|(name, camera)| camera.describe(name, now))),
         })
     }
@@ -183,6 +206,8 @@ impl Camera {
             "name": name,
             "state": self.state(now),
             "size": self.size,
+            "pose": self.pose,
+            "ground": self.ground,
             "refusal": (self.is_refused() || is_recent).then_some(&self.reason),
             "shot": self.shots,
             "pictures": self.shot.as_ref().map(|shot| shot.kinds()).unwrap_or_default(),

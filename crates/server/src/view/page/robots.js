@@ -14,6 +14,10 @@ const LESSONS = {
   RESULT_REFUSED: ["May not learn", "bad"],
 };
 const STATES = { live: ["Live", "good"], refused: ["Refused", "bad"], stale: ["Stale", "warn"] };
+const LOSSES = {
+  pose: "has stopped sending poses, so its frames no longer join the map.",
+  ground: "no longer measures any ground. Its range may have failed, or its view may be blocked.",
+};
 const CAPTIONS = {
   overlay: "Near and far",
   labels: "Near labels",
@@ -75,7 +79,7 @@ function showRobot(card, robot) {
     refused: number(robot.refused_frames),
     note: robot.answered_frames && !pictures.length ? "No camera picture yet: they are taken only while this page is in view." : "",
     lesson,
-    reason: robot.reason ?? "",
+    reason: robot.reason?.replace(/^learned nothing: /, "") ?? "",
   });
   card.dataset.state = robot.state;
   card.querySelector(".state").dataset.tone = stateTone;
@@ -83,6 +87,9 @@ function showRobot(card, robot) {
   card.querySelector(".lesson .chip").dataset.tone = isLive ? lessonTone : "";
   showAll(card.querySelector(".refusals"), "refusal", cameras.filter((camera) => camera.refusal), (camera) => camera.name,
     (item, { name, refusal }) => fill(item, { camera: name || "a frame", refusal }));
+  const losses = cameras.flatMap((camera) => Object.keys(LOSSES).filter((part) => camera[part] === "lost").map((part) => [camera.name, part]));
+  showAll(card.querySelector(".losses"), "loss", losses, (loss) => loss,
+    (item, [name, part]) => fill(item, { camera: name || "The camera", loss: LOSSES[part] }));
 
   const above = robot.has_map ? [{ kind: "map" }] : pictures.filter(({ kind }) => kind === "grid");
   return [
