@@ -64,8 +64,10 @@ def encode(frame: Frame) -> Pieces:
     if len(given) > 1:
         raise InvalidArgument(f"frame: expected one near field, found {' and '.join(given)}")
     if frame.scale and frame.depth is None and frame.disparity is None:
-        # cv2.imread gives None for a file that it cannot read.
-        raise InvalidArgument("scale: expected depth or disparity with it, found None")
+        raise InvalidArgument(
+            "scale: expected depth or disparity with it, found None, "
+            "which is what cv2.imread gives for a file that it cannot read"
+        )
     if frame.camera_from_cloud is not None and frame.points is None:
         raise InvalidArgument("camera_from_cloud: expected points with it, found None")
 
