@@ -70,3 +70,15 @@ async fn a_bad_embedding_is_named() {
         assert_refused(server.client().classify(request(frame)).await, Code::InvalidArgument, &words);
     }
 }
+
+#[tokio::test]
+async fn a_robots_own_embedding_takes_the_encoders_place_and_names_its_models() {
+    let (with, without, track) = (with_encoder(Launch::default()), Server::start(), Track::small(1));
+    let frame = Frame { embedding: Some(embedding(&track)), ..track.frame() };
+    let reply = without.client().stream().classify(request(frame.clone())).await.unwrap();
+    assert_eq!(reply.ground.as_ref().map(|ground| (ground.width, ground.height)), Some((160, 120)));
+    assert!(track.far_error(&reply) < 0.05);
+    assert!(with.client().classify(request(frame)).await.unwrap().ground == reply.ground);
+    let models = with.client().all_models(Default::default()).await.unwrap();
+    assert!(models.len() == 1 && models[0].settings.contains("own-net"), "{models:?}");
+}

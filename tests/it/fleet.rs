@@ -1,5 +1,6 @@
 //! Sharing through NATS, between real servers. The fleet crate's own tests go through the finer cases.
 
+mod encoder;
 mod full_disk;
 #[path = "../../crates/fleet/tests/it/nats.rs"]
 mod nats;
