@@ -8,6 +8,7 @@ The CLI is built on the Rust client. The Python client and replay are always thi
 
 import contextlib
 import io
+import math
 import shutil
 import subprocess
 import tempfile
@@ -50,9 +51,9 @@ def encoded(extension: str, pixels: np.ndarray) -> bytes:
 
 
 def features_of(scene: Scene) -> np.ndarray:
-    """Shaped like DINOv2-small's: 384 values for each patch of 14 pixels."""
-    random = np.random.default_rng(0)
-    values = scene.bgr[::14, ::14] / 255 @ random.normal(size=(3, 384))
+    """Shaped like DINOv2-small's: 384 values for each patch of 14 pixels, at up to 1080p."""
+    random, patch = np.random.default_rng(0), 14 * math.ceil(len(scene.bgr) / 1080)
+    values = scene.bgr[::patch, ::patch] / 255 @ random.normal(size=(3, 384))
     return np.asarray(values + random.normal(0, 0.05, values.shape), np.float32)
 
 
