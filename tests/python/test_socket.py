@@ -21,3 +21,11 @@ def test_a_secured_nodes_socket_gives_the_map_alone_to_a_token(tmp_path, scene, 
     assert max(answer.map.cost_at(NEAR_BOARD[0] + x, NEAR_BOARD[1]) for x in (-0.1, 0.1)) == 100
     with pytest.raises(farfield.FarfieldError, match="confidences=False"):
         _ = answer.ground
+
+
+def test_a_missing_socket_is_named(tmp_path):
+    with (
+        farfield.Client(f"unix:{tmp_path}/no.sock", timeout_s=2) as client,
+        pytest.raises(farfield.Unavailable, match=r"no\.sock .* running there\?"),
+    ):
+        client.list_memories()

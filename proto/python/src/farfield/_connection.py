@@ -97,9 +97,11 @@ class Connection:
             # Jitter keeps a fleet from coming back in step. The last attempt gets time to fail.
             spare_s = deadline - time.monotonic() - FIRST_BACKOFF_S
             if spare_s < FIRST_BACKOFF_S:
+                tls = ", with TLS" if self.endpoint.tls else ", without TLS"
+                how = "" if self.endpoint.address.startswith("unix:") else tls
                 raise errors.Unavailable(
                     f"cannot reach {self.endpoint.address} in {self.timeout_s:g} s; is the server "
-                    f"running there, {'with' if self.endpoint.tls else 'without'} TLS? ({error})"
+                    f"running there{how}? ({error})"
                 )
             self._pause(min(backoff_s * random.uniform(0.5, 1), spare_s), interrupted)
             backoff_s = min(2 * backoff_s, MAX_BACKOFF_S)
