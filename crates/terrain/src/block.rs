@@ -17,6 +17,8 @@ pub type KeyPlane = [f32; BLOCK_MODELS];
 #[derive(Clone, Default)]
 pub struct Block {
     models: Vec<Arc<StoredModel>>,
+    /// Of each one's id, so that a tie in score is nearly always settled without fetching the model.
+    id_prefixes: Vec<u32>,
     /// Packed when they are first read, so that opening a memory does not pay for it.
     keys: OnceLock<Arc<[KeyPlane]>>,
 }
@@ -26,11 +28,16 @@ impl Block {
         &self.models
     }
 
+    pub fn id_prefixes(&self) -> &[u32] {
+        &self.id_prefixes
+    }
+
     pub fn is_full(&self) -> bool {
         self.models.len() == BLOCK_MODELS
     }
 
     pub fn push(&mut self, known: Arc<StoredModel>) {
+        self.id_prefixes.push(known.id.prefix());
         self.models.push(known);
         self.keys.take();
     }

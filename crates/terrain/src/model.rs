@@ -87,6 +87,11 @@ impl ModelId {
         let hash = blake3::hash(bytes);
         Self(std::array::from_fn(|i| hash.as_bytes()[i]))
     }
+
+    /// Its first bytes, as a number that sorts as ids do.
+    pub(crate) fn prefix(self) -> u32 {
+        u32::from_be_bytes(std::array::from_fn(|i| self.0[i]))
+    }
 }
 
 impl fmt::Display for ModelId {

@@ -96,18 +96,21 @@ fn scored(scorer: &impl Scorer, models: Vec<Arc<StoredModel>>) -> Vec<Ranked> {
 
 /// The `k` best, best first.
 fn best<'a, S: Scorer>(scorer: &S, blocks: impl Iterator<Item = &'a Block>, k: usize) -> Vec<Ranked> {
-    let (mut chosen, mut worst) = (Vec::new(), None::<(f32, ModelId)>);
+    let (mut chosen, mut worst_score, mut worst_prefix) = (Vec::new(), f32::MIN, u32::MAX);
     for block in blocks {
         let by_keys = scorer.score_keys(block.keys::<S::Model>()).map(Vec::from);
         let scores = by_keys.or_else(|| scores(scorer, block.models())).unwrap_or_default();
-        for (known, score) in block.models().iter().zip(scores) {
-            if worst.is_none_or(|(least, id)| score > least || score == least && known.id < id) {
+        for ((known, &prefix), score) in block.models().iter().zip(block.id_prefixes()).zip(scores) {
+            // One test, which nearly always fails, however many near copies tie.
+            if (score > worst_score) | (score == worst_score) & (prefix <= worst_prefix) {
                 chosen.push(Ranked { known, score: Some(score) });
             }
         }
         if chosen.len() / 2 >= k {
             keep_best(&mut chosen, k);
-            worst = chosen.last().and_then(|last| Some((last.score?, last.known.id)));
+            if let Some(Ranked { known, score: Some(score) }) = chosen.last() {
+                (worst_score, worst_prefix) = (*score, known.id.prefix());
+            }
         }
     }
     keep_best(&mut chosen, k);
