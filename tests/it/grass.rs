@@ -62,7 +62,9 @@ async fn the_view_from_inside_tall_grass_leaves_the_ground_beyond_it_free() {
         rover.crossable_m = crossable_m;
         rover.steer(&belt(1, 0.5), 0, 7).await;
         for x_m in 8..16 {
-            let map = rover.steer(&belt(1, 0.5), x_m, x_m).await.map;
+            let reply = rover.steer(&belt(1, 0.5), x_m, x_m).await;
+            assert!(x_m != 8 || reply.warnings.concat().contains("mounting's height"), "{name}");
+            let map = reply.map;
             assert!(span(&map, [15.0, 24.0], [-3.0, 3.0]).1 < 99, "{name} at {x_m} m");
         }
     }

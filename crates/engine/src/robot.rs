@@ -40,7 +40,12 @@ impl RobotState {
         evidence: &Evidence,
         memory: Option<&Memory>,
     ) -> (Option<Started>, Vec<MemoryUpdate>) {
+        let frames = self.map.frames();
         let started = self.map.integrate(visit, evidence);
+        // With no stamps, a robot that is stuck may send what looks like a retry.
+        if self.map.frames() == frames && visit.stamp_ns != 0 && memory.is_some() {
+            return (started, Vec::from_iter(visit.difficulty.map(|_| MemoryUpdate::NotNeeded)));
+        }
         // Keyframes are placed in the map's frame.
         if started.is_some() {
             self.experience = Experience::default();

@@ -36,6 +36,11 @@ impl Measured {
         self.relief.get_or_init(|| self.ground.relief(&self.scan, &self.thresholds, &self.params))
     }
 
+    /// Why the nearest ground was taken from the mounting, and not measured, if it was.
+    pub fn hidden_by(&self) -> Option<&str> {
+        self.ground.hidden_by.as_deref()
+    }
+
     /// Those in the near range that are ground or stand on it. Of a dense image's, a few thousand.
     pub fn readings(&self, lens: &Lens) -> impl Iterator<Item = Reading> {
         let Segmentation { kinds, placed, heights_m, .. } = &self.ground;

@@ -88,10 +88,15 @@ impl Map {
         self.fuse(&fixed_from_site, evidence, far, is_turning);
         self.stand_on(&fixed_from_site, visit);
         self.tiles.retain(|&key, tile| {
-            tile.forget_glimpses(self.frames);
+            tile.doubt_glimpses(self.frames);
             (middle_m(key) - fixed_from_site.translation.vector).coords.amax() < REACH_M + TILE_M
         });
         started
+    }
+
+    /// How many frames have been added. A retry is not.
+    pub(crate) fn frames(&self) -> u64 {
+        self.frames
     }
 
     /// The pose and stamp of the latest frame. `None` if there has been none.

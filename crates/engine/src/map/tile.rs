@@ -15,8 +15,10 @@ pub type Layer<T> = [T; CELLS];
 
 /// A mark goes after as many views of ground as it has had views itself, up to this many.
 const MOST_SIGHTINGS: u8 = 2;
-/// A mark that only one frame showed, with no surer one beside it, lasts about this many frames.
+/// A mark that only one frame showed, with no surer one beside it, is lethal for about this many frames.
 const GLIMPSE_FRAMES: u8 = 24;
+/// Then it may have been noise or a wall, so it turns a planner away, and bars no way.
+const GLIMPSED: i8 = 75;
 /// Tiles are searched for those this often.
 const SEARCH_FRAMES: u64 = 8;
 /// A prediction from this close has the greatest weight.
@@ -238,7 +240,7 @@ impl Tile {
         }
     }
 
-    pub fn forget_glimpses(&mut self, frame: u64) {
+    pub fn doubt_glimpses(&mut self, frame: u64) {
         if !frame.is_multiple_of(SEARCH_FRAMES)
             || frame >= self.marked_in_frame + u64::from(GLIMPSE_FRAMES) + SEARCH_FRAMES
         {
@@ -252,8 +254,7 @@ impl Tile {
             let mut beside =
                 around(n / SIDE).flat_map(|row| around(n % SIDE).map(move |column| row * SIDE + column));
             if !beside.any(|other| self.sightings[other] > 1) {
-                (self.marks[n], self.sightings[n], self.predicted[n], self.closeness[n]) =
-                    (cost::UNKNOWN, 0, cost::UNKNOWN, 0);
+                self.marks[n] = self.marks[n].min(GLIMPSED);
             }
         }
     }

@@ -86,11 +86,14 @@ fn what_has_moved_on_is_cleared_and_one_bad_frame_changes_nothing_for_long() {
     }
     // A phantom, from which the robot then turns away for good.
     robot.look(&with_bale(), 1.2, 0.0);
-    assert!(!robot.lethal().is_empty());
+    let phantom = robot.lethal();
+    assert!(!phantom.is_empty());
     for n in 1..=32 {
         robot.look(&open, 1.2, -(40.0 * n as f32).min(180.0) - 20.0);
     }
     assert_eq!(robot.lethal(), [[0.0; 2]; 0]);
+    // It may have been real, so it still steers the robot until ground is seen there.
+    assert!(phantom.iter().all(|&[x_m, y_m]| robot.costs().at(x_m, y_m) >= Some(50)));
 }
 
 #[test]

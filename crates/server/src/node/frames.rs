@@ -96,7 +96,9 @@ impl Node {
 
         let map_started = started.map(|why| why.to_string()).unwrap_or_default();
         let grid = asked.grid.map(|spec| evidence.cost_grid(&spec));
-        let warnings = grid.iter().filter_map(|grid| evidence.misses(grid)).map(String::from).collect();
+        let hidden = observation.near.measured.as_ref().and_then(|measured| measured.hidden_by());
+        let misses = grid.as_ref().and_then(|grid| evidence.misses(grid));
+        let warnings = [misses, hidden].into_iter().flatten().map(String::from).collect();
         let robot_name = robot.as_ref().map_or("", RobotName::as_str);
         let shoot = || watching::shoot(&frame, &observation, &perception.confidence, &evidence);
         let shot = self.live.wants_shot(&name, robot_name, &echo.frame_name).then(shoot);

@@ -4,7 +4,7 @@ pub const COLOUR_DEPTH: usize = 6;
 
 /// How much each colour feature of one kind of ground varies from field to field, and with distance.
 /// Distance flattens any ground's texture into streaks, so the fifth says little.
-const LYING: [f32; COLOUR_DEPTH] = [0.25, 0.07, 0.09, 0.4, 0.6, 0.2];
+const LYING: [f32; COLOUR_DEPTH] = [0.25, 0.07, 0.09, 0.4, 0.45, 0.17];
 /// What stands has a lit side, a shaded side and a top, so its brightness and texture say less.
 const STANDING: [f32; COLOUR_DEPTH] = [0.5, 0.08, 0.09, 0.8, 1.0, 0.5];
 /// The weights of colour and of a network's features, where there are both. On real grass and trail the network
@@ -16,8 +16,10 @@ const STANDING_WEIGHTS: [f32; 2] = [1.0, 1.4];
 pub const SAME: f32 = 1.3;
 /// Further than this, a prototype says little of a look.
 pub const FAMILIAR: f32 = 6.0;
-/// The same for ground with a network's features, in which one cell strays further from its stretch's median.
-const FAMILIAR_TO_A_NETWORK: f32 = 12.0;
+/// Ground is only made dearer, so its prototypes reach further. One that was learned from 2 m away is about 6 from
+/// the same patch at 10 m. In a network's features, one cell strays further still from its stretch's median.
+const COLOUR_REACH: f32 = 9.0;
+const NETWORK_REACH: f32 = 12.0;
 
 pub struct Metric {
     /// One over each feature's tolerance.
@@ -31,8 +33,7 @@ impl Metric {
     pub fn new(depth: usize, std_devs: &[f32], stands: bool) -> Self {
         let (tolerances, [colour, network]) =
             if stands { (STANDING, STANDING_WEIGHTS) } else { (LYING, LYING_WEIGHTS) };
-        let (colour, reach) =
-            if std_devs.is_empty() { (1.0, FAMILIAR) } else { (colour, FAMILIAR_TO_A_NETWORK) };
+        let (colour, reach) = if std_devs.is_empty() { (1.0, COLOUR_REACH) } else { (colour, NETWORK_REACH) };
         let each = network / (std_devs.len() as f32).sqrt();
         let colours = tolerances.iter().take(depth - std_devs.len()).map(|tolerance| colour / tolerance);
         Self { scales: colours.chain(std_devs.iter().map(|std_dev| each / std_dev)).collect(), reach }
