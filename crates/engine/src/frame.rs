@@ -97,6 +97,13 @@ impl<'a> Frame<'a> {
     pub fn with_embedding(self, embedding: FeatureImage<'a>) -> Result<Self, String> {
         let image =
             self.appearance.colour().ok_or("expected a colour image beside it, but found features")?;
+        // One that cannot tell a frame's parts apart tells frames apart instead, and misleads.
+        let FeatureImage { width, height, .. } = embedding;
+        if width.min(height) < 4 {
+            return Err(format!(
+                "expected a grid of at least 4x4, as rows x columns x depth, but found {width}x{height}"
+            ));
+        }
         embedding.require_covered_by(image.size()).map_err(|_| {
             let ((width, height), FeatureImage { width: across, height: down, .. }) =
                 (image.size(), &embedding);

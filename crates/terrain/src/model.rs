@@ -64,7 +64,9 @@ impl Space {
     /// The spaces whose models vote together share this one. The default method's settings say only what
     /// else a model holds beside its features.
     pub fn family(&self) -> Self {
-        let settings = if self.method == MethodName::Adaptive { "" } else { &self.settings };
+        let is_member =
+            self.method == MethodName::Adaptive && self.settings.starts_with(crate::adaptive::EXEMPLARS);
+        let settings = if is_member { "" } else { &self.settings };
         Self { features: self.features.clone(), settings: settings.into(), ..*self }
     }
 }

@@ -57,6 +57,9 @@ use crate::learning::learn_if_needed;
 use crate::selection::select;
 use crate::{Job, Learned, Memory, Method, MethodName, Outcome, Ranked, Scene, Space, Stage, Unteachable};
 
+/// How the settings of a model's space begin, if it holds exemplars.
+pub(crate) const EXEMPLARS: &str = "exemplars";
+
 /// Users have nothing to tune.
 #[derive(Clone, Copy, Debug)]
 pub struct Adaptive {
@@ -145,8 +148,8 @@ impl Method for Adaptive {
         };
         // Models of format 1 have no settings, so the nodes that made them let none of these vote.
         let settings = match scene.embedding {
-            Some(grid) => format!("exemplars embedding={}:{}", grid.space, grid.depth),
-            None => "exemplars".into(),
+            Some(grid) => format!("{EXEMPLARS} embedding={}:{}", grid.space, grid.depth),
+            None => EXEMPLARS.into(),
         };
         Space { method: MethodName::Adaptive, features, depth: depth as u32, settings }
     }

@@ -55,7 +55,7 @@ impl NearLabels {
         let params = params.under(scene.horizon);
         Self {
             labels,
-            params: if ground.is_ok() { params } else { params.with_no_ground(scene.embedding.is_some()) },
+            params: if ground.is_ok() { params } else { params.with_no_ground() },
             cpu,
             ground_cells,
             obstacle_cells,

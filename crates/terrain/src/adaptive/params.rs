@@ -188,17 +188,15 @@ impl Params {
 
     /// With no labelled ground, nothing measured holds the boundary down, and the expected row is another
     /// frame's. So looks and edges count for more than height, and memory must be surer to say ground.
-    pub fn with_no_ground(self, has_embedding: bool) -> Self {
-        // Colour alone misses half as many obstacles again as an embedding does, and needs more caution.
-        let (caution, trust_in_pool) = if has_embedding { (0.0, 1.0) } else { (0.03, 0.7) };
+    pub fn with_no_ground(self) -> Self {
         Self {
-            caution,
+            caution: 0.03,
             score_evidence: 1.7 * self.score_evidence,
             edge_evidence: 1.8 * self.edge_evidence,
             rise_evidence: 0.7 * self.rise_evidence,
             ceiling: self.ceiling.max(0.45),
             climb_cost: 2.2 * self.climb_cost,
-            pool_share: trust_in_pool * self.pool_share,
+            pool_share: 0.7 * self.pool_share,
             least_pooled: self.least_pooled + 0.35,
             ..self
         }

@@ -23,10 +23,11 @@ impl<'a> Recall<'a> {
                 && vote.share().is_some_and(|share| share.exemplars.depth() == exemplars.depth())
         };
         let (mut pooled, others): (Vec<Vote>, Vec<Vote>) = votes.iter().copied().partition(is_alike);
-        // Exemplars without this embedding cannot be fitted beside those with it, so the larger party decides.
+        // Exemplars without this embedding cannot be fitted beside those with it, so one party is left out.
+        // The embedding tells more, and is used as soon as a fair part of the vote has it.
         let total =
             |votes: &[Vote]| votes.iter().filter_map(Vote::share).map(|share| share.vote).sum::<f32>();
-        let embedding = frame.embedding.as_ref().filter(|_| total(&pooled) >= total(&others));
+        let embedding = frame.embedding.as_ref().filter(|_| 3.0 * total(&pooled) >= total(&others));
         if embedding.is_none() {
             pooled.extend(others);
         }

@@ -22,7 +22,7 @@ pub fn margins(Survey { frame, design, .. }: &Survey, scores: &[f32]) -> Vec<f32
     update(&mut margins, scores, |rim, score| deepest_dip + score - at_most(rim, HIGHEST_RIM));
     if frame.cells.is_colour {
         update2(&mut margins, scores, &contrasts(design), |margin, score, contrast| {
-            at_most(margin, most_contrast + score - contrast)
+            at_most(margin, most_contrast + at_most(score, 1.0) - contrast)
         });
     }
     margins

@@ -12,7 +12,7 @@ pub const DEFAULT_K: usize = 20;
 #[derive(Clone, Copy, Debug)]
 pub enum Selection<'a> {
     /// The `k` best on the near field. With no near field, those of `last_voters` that the memory
-    /// still holds, or else the `k` newest.
+    /// still holds, or else the `k` newest; but the default method takes those of the most alike places.
     Best { k: usize, last_voters: &'a [ModelId] },
     /// Exactly these. Any of another space are left out.
     Exactly(&'a [Arc<StoredModel>]),

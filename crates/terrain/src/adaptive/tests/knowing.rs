@@ -113,7 +113,7 @@ fn flat_streaks_and_the_blend_of_two_grounds_stay_ground() {
 
 #[test]
 fn a_thing_that_stands_out_is_not_ground_though_a_shadow_as_dark_is() {
-    let (dark, shadow) = (Surface { colour: [27.0, 38.0, 17.0], ..GRASS }, (0..130, 140..152));
+    let (dark, shadow) = (Surface { colour: [31.0, 44.0, 20.0], ..GRASS }, (0..130, 140..152));
     let shot = Landscape::of(GRASS).with(shadow, dark).with(SMALL_THING, dark).shot(1);
     let answer = Robot::default().drive(&shot);
     assert_eq!(called_ground(&answer, SMALL_THING_CORE), 0.0);
