@@ -165,7 +165,7 @@ impl Node {
         let (shown, held) = (ranked.len(), memory.count_in(&method.space(&scene)));
         let summary = match ranked.first().map(|best| best.score) {
             None => "this memory holds no model of this method and feature space".into(),
-            Some(None) => format!("no near field to score on: the newest {shown} of {held} models"),
+            Some(None) => format!("no near field to score on: the {shown} of {held} models that would vote"),
             Some(Some(score)) => format!("the best {shown} of {held} models; the first scores {score:.2}"),
         };
         Ok(ScoreModelsResponse { models: wire::scored(&ranked), summary })

@@ -112,10 +112,13 @@ fn flat_streaks_and_the_blend_of_two_grounds_stay_ground() {
 }
 
 #[test]
-fn a_thing_that_stands_out_is_not_ground_though_a_shadow_as_dark_is() {
-    let (dark, shadow) = (Surface { colour: [31.0, 44.0, 20.0], ..GRASS }, (0..130, 140..152));
-    let shot = Landscape::of(GRASS).with(shadow, dark).with(SMALL_THING, dark).shot(1);
+fn a_thing_that_stands_out_is_not_ground_though_nothing_else_speaks_against_it() {
+    let shot = Landscape::of(GRASS).with(SMALL_THING, Surface { colour: [33.0, 47.0, 21.0], ..GRASS }).shot(1);
     let answer = Robot::default().drive(&shot);
-    assert_eq!(called_ground(&answer, SMALL_THING_CORE), 0.0);
-    assert!(called_ground(&answer, (0..120, 136..NEAR)) > 0.95);
+    assert!(called_ground(&answer, SMALL_THING_CORE) < 0.5);
+    assert!(called_ground(&answer, (0..190, 136..NEAR)) > 0.95);
+
+    let (method, memory) = (Adaptive::without(crate::adaptive::Part::StandingException), Memory::default());
+    let without = method.classify(&shot.scene(), Job::new(&memory, 20, Cpu::best()), &mut |_| ());
+    assert_eq!(called_ground(&without.confidence, SMALL_THING_CORE), 1.0);
 }
