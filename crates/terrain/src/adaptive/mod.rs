@@ -87,30 +87,28 @@ impl Method for Adaptive {
         let near = &frame.near;
         on_stage(Stage::Features);
         let chosen = voters(&frame, &space, &job);
-        let votes = Vec::from_iter(chosen.iter().filter_map(|voter| Vote::of(voter, &space)));
-        let (trusted, mut voters) = (votes::trusted(&votes, near), as_reported(chosen.clone(), &frame));
-        let distances = ClassDistances::new(&frame.cells, near, &trusted);
         on_stage(Stage::Score);
 
-        // 2. Take each cell relative to the near ground, or else to the ground that memory recognises.
-        // 3. Expect the ground to end about where geometry, or else the image and memory, suggest.
-        let reference = Reference::labelled(near)
-            .or_else(|why| Reference::recalled(&frame, &distances, &votes).ok_or(why));
-        let survey = match reference {
-            Ok(reference) => Survey::new(&frame, reference),
-            Err(why) => {
-                let update = learn_if_needed(near, space, &job, &mut voters, || Err(why));
-                return Outcome { confidence: Confidence::unknown(size), voters, update };
-            }
-        };
-
-        // 4. Fit one regression to the exemplars of the frame and of its voters.
-        let recall = Recall::new(&survey, &trusted);
-
-        // 5. Pseudo-label the far field by the boundary, and fit another to that. Labelled ground needs no help.
-        let own = survey.self_train(near.ground().is_err().then(|| recall.scores(None)).as_deref());
-        let update = learn_if_needed(near, space, &job, &mut voters, || survey.lesson(own.as_deref()));
+        // 2 to 4. Take each cell relative to the near ground, expect a boundary, and self-train by that.
+        let labelled = Reference::labelled(near).map(|reference| Survey::new(&frame, reference));
+        let own = labelled.as_ref().ok().and_then(|survey| survey.self_train(None));
+        let lesson = || labelled.as_ref().map_err(Clone::clone)?.lesson(own.as_deref());
+        let mut voters = as_reported(chosen.clone(), &frame);
+        let update = learn_if_needed(near, space.clone(), &job, &mut voters, lesson);
         on_stage(Stage::Learn);
+
+        // 5. Fit another regression to the exemplars of the frame and of its voters, a new model included.
+        let votes = if near.is_empty() { &chosen } else { &voters };
+        let votes = Vec::from_iter(votes.iter().filter_map(|voter| Vote::of(voter, &space)));
+        let trusted = votes::trusted(&votes, near);
+        let distances = ClassDistances::new(&frame.cells, near, &trusted);
+        // With no labelled ground, steps 2 to 4 must wait for what memory recognises.
+        let recalled = || Some(Survey::new(&frame, Reference::recalled(&frame, &distances, &votes)?));
+        let Some(survey) = labelled.ok().or_else(recalled) else {
+            return Outcome { confidence: Confidence::unknown(size), voters, update };
+        };
+        let recall = Recall::new(&survey, &trusted);
+        let own = own.or_else(|| survey.self_train(Some(&recall.scores(None))));
 
         // 6. Put the regressions together, and find the boundary again.
         let scores = recall.scores(own.as_deref());

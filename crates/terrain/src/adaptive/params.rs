@@ -123,7 +123,16 @@ impl Params {
         // For each row that the boundary moves between columns, on a grid 64 wide: about one cell's evidence.
         climb_cost: 0.9,
 
-        // Step 4. Exemplars of each labelled class. Half as many miss more obstacles, and more gain nothing.
+        // Step 4. Small, since 768 samples face only 31 terms.
+        ridge: 0.01,
+        // The far field is what is to be classified, so its pseudo-labels count in full.
+        pseudo_label_weight: 1.0,
+        // Cells above the ceiling teach little: sky is easy, and there is much of it.
+        ceiling_weight: 0.2,
+        // Labelled cells count less the farther they lie below the far field, which they resemble less.
+        near_fade: 0.15,
+
+        // Step 5. Exemplars of each labelled class. Half as many miss more obstacles, and more gain nothing.
         labelled_exemplars: 32,
         // Of each class from afar. They are only pseudo-labelled, so they should not outnumber the rest.
         far_exemplars: 16,
@@ -135,15 +144,6 @@ impl Params {
         pool_ridge: 0.06,
         // The length of an embedding's deviations, in units of colour. More lets it learn the exemplars by heart.
         embedding_weight: 5.4,
-
-        // Step 5. Small, since 768 samples face only 31 terms.
-        ridge: 0.01,
-        // The far field is what is to be classified, so its pseudo-labels count in full.
-        pseudo_label_weight: 1.0,
-        // Cells above the ceiling teach little: sky is easy, and there is much of it.
-        ceiling_weight: 0.2,
-        // Labelled cells count less the farther they lie below the far field, which they resemble less.
-        near_fade: 0.15,
 
         // Step 6. The frame's own weights count as this many perfect voters, as they alone have seen its far field.
         own_votes: 4.5,

@@ -1,4 +1,4 @@
-//! Step 4: one class-balanced ridge regression over the exemplars of the frame and of all its voters.
+//! Step 5: one class-balanced ridge regression over the exemplars of the frame and of all its voters.
 //!
 //! An average of the voters' weights knows what most of them know. This also knows what only one has met.
 

@@ -1,4 +1,4 @@
-//! Steps 4 and 6: what memory says of each cell, and how that joins what the frame learned by itself.
+//! Steps 5 and 6: what memory says of each cell, and how that joins what the frame learned by itself.
 
 use super::lanes::update;
 use super::pool::{self, Share};

@@ -1,4 +1,4 @@
-//! Step 5: self-training. The boundary pseudo-labels the far field, and a regression learns from that.
+//! Step 4: self-training. The boundary pseudo-labels the far field, and a regression learns from that.
 
 use farfield_parallel::pick;
 use farfield_raster::UNKNOWN;

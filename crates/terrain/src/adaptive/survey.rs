@@ -1,4 +1,4 @@
-//! Steps 2, 3 and 5: what a frame makes of itself. If it has labelled ground, no voter has a part in this.
+//! Steps 2 to 4: what a frame makes of itself. If it has labelled ground, no voter has a part in this.
 
 use super::boundary::Boundary;
 use super::design_matrix::DesignMatrix;

@@ -113,7 +113,8 @@ fn flat_streaks_and_the_blend_of_two_grounds_stay_ground() {
 
 #[test]
 fn a_thing_that_stands_out_is_not_ground_though_nothing_else_speaks_against_it() {
-    let shot = Landscape::of(GRASS).with(SMALL_THING, Surface { colour: [33.0, 47.0, 21.0], ..GRASS }).shot(1);
+    let shot =
+        Landscape::of(GRASS).with(SMALL_THING, Surface { colour: [33.0, 47.0, 21.0], ..GRASS }).shot(1);
     let answer = Robot::default().drive(&shot);
     assert!(called_ground(&answer, SMALL_THING_CORE) < 0.5);
     assert!(called_ground(&answer, (0..190, 136..NEAR)) > 0.95);
