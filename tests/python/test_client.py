@@ -154,7 +154,7 @@ def test_a_bad_frame_is_refused_with_the_reason(client, scene, spoil, reason):
 def test_a_mistyped_option_is_not_ignored(client, scene):
     with pytest.raises(TypeError, match="costgrid"):
         client.classify(scene.frame(), costgrid=True)
-    with pytest.raises(farfield.InvalidArgument, match="default, paper, path, .*found 'papers'"):
+    with pytest.raises(farfield.InvalidArgument, match=r"default, paper, path, .*found 'papers'"):
         client.classify(scene.frame(), method="papers")
 
 
