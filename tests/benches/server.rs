@@ -107,13 +107,7 @@ fn learn(name: MethodName, shots: &[Shot]) -> Vec<Learned> {
     let train = |shot: &Shot| {
         let (appearance, labels) =
             (farfield_raster::Appearance::Colour(shot.left.borrowed()), shot.near_truth());
-        methods
-            .get(name)
-            .train(
-                &Scene { appearance: &appearance, embedding: None, labels: Some(&labels), horizon: None },
-                Cpu::best(),
-            )
-            .ok()
+        methods.get(name).train(&Scene::new(&appearance, Some(&labels)), Cpu::best()).ok()
     };
     shots.iter().filter_map(train).collect()
 }

@@ -21,12 +21,8 @@ pub fn models(method: MethodName, scenes: usize, copies: usize) -> Vec<Learned> 
         for _ in 0..copies {
             let mut image = image.clone();
             (0..30).for_each(|_| image.pixels_mut()[rng.usize(..48 * 32)][rng.usize(..3)] ^= 3);
-            let scene = Scene {
-                appearance: &Appearance::Colour(image),
-                embedding: None,
-                labels: Some(&labels),
-                horizon: None,
-            };
+            let image = Appearance::Colour(image);
+            let scene = Scene::new(&image, Some(&labels));
             models.extend(methods.get(method).train(&scene, Cpu::best()).ok());
         }
     }

@@ -28,6 +28,8 @@ use output::Output;
 // The system allocator hands each frame's large buffers back to the kernel, and faults them in again.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+/// Twice the largest request. A free block of up to this size is kept for a few seconds, for the next frame.
+const LARGEST_KEPT_KIB: std::ffi::c_long = 128 << 10;
 
 /// A long-term, shared memory of terrain for outdoor robots.
 #[derive(Parser)]
@@ -89,6 +91,9 @@ enum Command {
 }
 
 fn main() -> ExitCode {
+    // By default it gives a block of 32 MiB back at once, and then a 4K frame takes three times as long.
+    mimalloc::option_set(mimalloc::sys::mi_option_arena_purge_immediate_size, LARGEST_KEPT_KIB);
+    mimalloc::option_set(mimalloc::sys::mi_option_remap_threshold, LARGEST_KEPT_KIB);
     let cli = Cli::parse();
     match run(cli.command, Output { json: cli.json }) {
         Ok(()) => ExitCode::SUCCESS,

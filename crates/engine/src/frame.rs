@@ -1,11 +1,17 @@
 use farfield_check::{Invalid, within};
 use farfield_geometry::{Params, Range, Sensors};
+use farfield_parallel::Cpu;
 use farfield_raster::{Appearance, FeatureImage};
 
 use crate::map::Visit;
 
 /// Twice the largest UTM coordinate.
 const FURTHEST_POSE_M: f64 = 2e7;
+
+/// In an image of this many pixels the default method reads every one, and in a larger one it skips the rest.
+const PIXELS_READ: usize = 640 * 360;
+/// At this focal length, a row of pixels is 2 m of ground at 30 m from a camera 1.2 m up.
+const LEAST_FOCAL_PX: f32 = 400.0;
 
 /// A frame whose parts agree with each other, wherever they were read from.
 #[derive(Clone, Debug)]
@@ -110,6 +116,26 @@ impl<'a> Frame<'a> {
             format!("expected a grid over the {width}x{height} image, but {across}x{down} is on its side")
         })?;
         Ok(Self { embedding: Some(embedding), ..self })
+    }
+
+    /// Cuts a large colour image down to the detail that the default method, a grid and a map can use. True if it did.
+    /// Range keeps every reading, since a wire may be one pixel thick. A stereo pair is range, and stays whole.
+    pub fn shrink(&mut self, cpu: Cpu) -> bool {
+        let (Appearance::Colour(image), Some(camera)) = (&self.appearance, &mut self.sensors.camera) else {
+            return false;
+        };
+        let ((width, height), focal_px) = (image.size(), camera.focal_x_px.min(camera.focal_y_px));
+        let factor = (width * height / PIXELS_READ).isqrt().min((focal_px / LEAST_FOCAL_PX) as usize);
+        if factor < 2 || matches!(self.sensors.range, Some(Range::Right(_) | Range::RightGrey(_))) {
+            return false;
+        }
+        let size = (width.div_ceil(factor), height.div_ceil(factor));
+        if let Some(Range::Disparity(readings)) = &mut self.sensors.range {
+            readings.scale *= size.0 as f32 / width as f32;
+        }
+        *camera = camera.resized((width, height), size);
+        self.appearance = Appearance::Colour(image.borrowed().resized_on(cpu, size).into_owned());
+        true
     }
 
     pub fn embedding(&self) -> Option<&FeatureImage<'a>> {

@@ -3,6 +3,7 @@ use std::sync::OnceLock;
 use farfield_geometry::NearField;
 use farfield_parallel::Cpu;
 use farfield_raster::{Appearance, Confidence, Encoder, FeatureImage, Raster};
+use farfield_terrain::adaptive::Description;
 use farfield_terrain::{Horizon, Learned, Method, Scene, Space, Unteachable, difficulty};
 
 use crate::Evidence;
@@ -21,6 +22,7 @@ pub struct Observation<'a> {
     encoder: Option<&'a dyn Encoder>,
     /// Made when it is first read.
     upright_embedding: OnceLock<FeatureImage<'static>>,
+    description: OnceLock<Description>,
     difficulty_features: OnceLock<difficulty::Features>,
     pub(crate) recalled: Recalled,
 }
@@ -55,6 +57,7 @@ impl<'a> Observation<'a> {
             own_embedding: None,
             encoder: None,
             upright_embedding: OnceLock::new(),
+            description: OnceLock::new(),
             difficulty_features: OnceLock::new(),
             recalled: Recalled::default(),
         }
@@ -95,8 +98,14 @@ impl<'a> Observation<'a> {
             tilt: right - left,
             unevenness: projection.unevenness_m / projection.site.camera_m.z.max(0.05),
         });
-        let embedding = method.uses_embedding().then(|| self.embedding_of(appearance)).flatten();
-        Scene { appearance, embedding, labels: labels.as_ref(), horizon }
+        let description = method.reads_description().then(|| self.description());
+        let embedding = description.and_then(|_| self.embedding_of(appearance));
+        Scene { appearance, embedding, labels: labels.as_ref(), horizon, description }
+    }
+
+    fn description(&self) -> &Description {
+        let upright = self.upright_appearance();
+        self.description.get_or_init(|| Description::of(upright, self.embedding_of(upright), self.cpu))
     }
 
     fn embedding_of(&self, upright: &Appearance) -> Option<&FeatureImage<'_>> {
@@ -133,9 +142,8 @@ impl<'a> Observation<'a> {
 
     /// Upright, and made when they are first read.
     pub(crate) fn difficulty_features(&self) -> &difficulty::Features {
-        let upright = self.upright_appearance();
         self.difficulty_features
-            .get_or_init(|| difficulty::Features::of(upright, self.embedding_of(upright), self.cpu))
+            .get_or_init(|| difficulty::Features::of(self.difficulty_space(), self.description()))
     }
 
     /// What robots felt on ground that looks like each pixel, with 255 for 1. `None` if that is zero everywhere.

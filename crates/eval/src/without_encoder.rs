@@ -5,7 +5,7 @@ use farfield_terrain::{Job, Learned, Memory, Method, Outcome, Ranked, Scene, Spa
 pub(crate) struct WithoutEncoder<'a>(pub &'a dyn Method);
 
 impl Method for WithoutEncoder<'_> {
-    fn uses_embedding(&self) -> bool {
+    fn reads_description(&self) -> bool {
         false
     }
 

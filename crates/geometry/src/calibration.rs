@@ -27,16 +27,21 @@ impl Camera {
         if self.calibrated_px.is_none() {
             require_own_intrinsics(&self, size)?;
         }
-        let scale = (size.0 as f32 / described.0 as f32, size.1 as f32 / described.1 as f32);
-        Ok(Self {
+        let baseline_m = if needs_baseline { self.baseline_m } else { 0.0 };
+        Ok(Self { baseline_m, ..self.resized(described, size) })
+    }
+
+    /// For the same view at another resolution.
+    pub fn resized(self, from: Size, to: Size) -> Self {
+        let scale = (to.0 as f32 / from.0 as f32, to.1 as f32 / from.1 as f32);
+        Self {
             focal_x_px: self.focal_x_px * scale.0,
             focal_y_px: self.focal_y_px * scale.1,
             centre_x_px: (self.centre_x_px + 0.5) * scale.0 - 0.5,
             centre_y_px: (self.centre_y_px + 0.5) * scale.1 - 0.5,
-            baseline_m: if needs_baseline { self.baseline_m } else { 0.0 },
-            calibrated_px: Some(size),
+            calibrated_px: Some(to),
             ..self
-        })
+        }
     }
 }
 

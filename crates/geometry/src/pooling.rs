@@ -3,7 +3,7 @@
 //! Each block of pixels keeps its nearest reading, so that a rope or a wire survives.
 
 use farfield_parallel::{Cpu, pick};
-use farfield_raster::{Raster, UNKNOWN};
+use farfield_raster::{Raster, UNKNOWN, nearest};
 use fearless_simd::dispatch;
 
 use crate::depth::Depth;
@@ -104,24 +104,40 @@ impl Pooling {
         blocks.turned(self.quarter_turns)
     }
 
-    /// Each pixel's kind. One with no reading, or another than its block's, has none.
-    pub fn spread(&self, kinds: &Raster<u8>, scan: &Scan, depth: &Depth) -> Raster<'static, u8> {
+    /// The kind of each pixel of a picture of `size`. One with no reading, or another than its block's, has none.
+    pub fn spread(
+        &self,
+        kinds: &Raster<u8>,
+        scan: &Scan,
+        depth: &Depth,
+        size: (usize, usize),
+    ) -> Raster<'static, u8> {
+        let coarser = size.min(depth.lens.size);
         match depth.whole_unit_m() {
-            Some(_) => self.spread_as::<u16>(kinds, scan, depth),
-            None => self.spread_as::<f32>(kinds, scan, depth),
+            Some(_) => self.spread_as::<u16>(kinds, scan, depth, coarser),
+            None => self.spread_as::<f32>(kinds, scan, depth, coarser),
         }
+        .resized_on(scan.cpu, size)
     }
 
-    fn spread_as<T: Reading>(&self, kinds: &Raster<u8>, scan: &Scan, depth: &Depth) -> Raster<'static, u8> {
+    fn spread_as<T: Reading>(
+        &self,
+        kinds: &Raster<u8>,
+        scan: &Scan,
+        depth: &Depth,
+        size: (usize, usize),
+    ) -> Raster<'static, u8> {
         let unit_m = depth.whole_unit_m().unwrap_or(1.0);
         let ((width, height), [across, down], back) =
             (depth.lens.size, self.block_px, 4 - self.quarter_turns);
         let (kinds, range_m) = (kinds.borrowed().turned(back), scan.range_m.borrowed().turned(back));
-        Raster::from_bands(width, height, scan.cpu, |rows, band: &mut [u8]| {
+        let columns = Vec::from_iter((0..size.0).map(|x| nearest(x, size.0, width)));
+        Raster::from_bands(size.0, size.1, scan.cpu, |rows, band: &mut [u8]| {
             let [mut own, mut blocks, mut kept] =
-                [width, width, range_m.width()].map(|n| vec![T::default(); n]);
-            let (mut block_kinds, mut held) = (vec![0; width], None);
-            dispatch!(scan.cpu.level, _ => for (y, out) in rows.zip(band.chunks_exact_mut(width)) {
+                [width, width + across + RUN, range_m.width()].map(|n| vec![T::default(); n]);
+            let (mut block_kinds, mut line, mut held) = (vec![0; blocks.len()], vec![0; width], None);
+            dispatch!(scan.cpu.level, _ => for (y, out) in rows.zip(band.chunks_exact_mut(size.0)) {
+                let y = nearest(y, size.1, height);
                 if kinds.row(y / down).iter().fold(0, |any, kind| any | kind) == UNKNOWN {
                     continue;
                 }
@@ -133,26 +149,30 @@ impl Pooling {
                     repeat(&kept, across, &mut blocks);
                 }
                 T::read(depth, y, &mut own);
-                for (((out, &kind), &own), &block) in out.iter_mut().zip(&block_kinds).zip(&own).zip(&blocks) {
+                for (((out, &kind), &own), &block) in line.iter_mut().zip(&block_kinds).zip(&own).zip(&blocks) {
                     *out = pick((own > T::default()) & block.is_within(SAME_BLOCK, own), kind, UNKNOWN);
+                }
+                match size.0 == width {
+                    true => out.copy_from_slice(&line),
+                    false => out.iter_mut().zip(&columns).for_each(|(out, &x)| *out = line[x]),
                 }
             });
         })
     }
 }
 
+/// Values that [`repeat`] writes at once.
+const RUN: usize = 16;
+
+/// Each value overwrites what was too much of the last, so `out` needs a [`RUN`] to spare.
 #[inline(always)]
 fn repeat<T: Copy>(values: &[T], times: usize, out: &mut [T]) {
-    match times {
-        1 => out.copy_from_slice(values),
-        4 if out.len().is_multiple_of(4) => {
-            out.as_chunks_mut().0.iter_mut().zip(values).for_each(|(out, &value)| *out = [value; 4])
-        }
-        _ => {
-            // Each pass has one stride, which is quicker than filling many short runs.
-            for first in 0..times.min(out.len()) {
-                out[first..].iter_mut().step_by(times).zip(values).for_each(|(out, &value)| *out = value);
-            }
+    if times == 1 {
+        return out[..values.len()].copy_from_slice(values);
+    }
+    for offset in (0..times).step_by(RUN).rev() {
+        for (n, &value) in values.iter().enumerate() {
+            out[n * times + offset..][..RUN].copy_from_slice(&[value; RUN]);
         }
     }
 }

@@ -60,7 +60,7 @@ impl<'a> Source<'a> {
     ) -> (Raster<'static, u8>, Option<String>) {
         match self {
             Self::Image(depth, pooling) => {
-                let image = pooling.spread(kinds, scan, depth).resized_on(scan.cpu, lens.size);
+                let image = pooling.spread(kinds, scan, depth, lens.size);
                 labels.iter().for_each(|labels| {
                     kinds.paint(&pooling.sampled(labels, scan, depth), scan.cpu, kind::overridden)
                 });

@@ -22,7 +22,9 @@ use crate::socket::LinkNumber;
 pub async fn grpc(State(node): State<Arc<Node>>, request: Request, next: Next) -> Response {
     // A web page can post any bytes to any address, but not with this content type.
     let content_type = request.headers().get(header::CONTENT_TYPE).map(|value| value.as_bytes());
-    if request.version() != Version::HTTP_2
+    // The socket takes HTTP/1.1 too, over which Python can send a frame without copying it.
+    let is_on_socket = request.extensions().get::<LinkNumber>().is_some();
+    if !(request.version() == Version::HTTP_2 || is_on_socket)
         || !content_type.is_some_and(|kind| kind.starts_with(b"application/grpc"))
     {
         return (axum::http::StatusCode::NOT_FOUND, "Not a gRPC call. The live view is at /\n")

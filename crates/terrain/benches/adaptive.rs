@@ -44,7 +44,7 @@ fn memory(depth: usize, models: u64) -> Memory {
     let mut memory = Memory::default();
     for seed in 0..models {
         let (appearance, labels) = frame((24, 16), depth, seed);
-        let scene = Scene { appearance: &appearance, embedding: None, labels: Some(&labels), horizon: None };
+        let scene = Scene::new(&appearance, Some(&labels));
         memory.insert(Adaptive::default().train(&scene, Cpu::best()).unwrap().known);
     }
     memory
@@ -61,7 +61,7 @@ fn main() {
         ((32, 24), 384, 100),
     ] {
         let ((appearance, labels), memory) = (frame(size, depth, 0), memory(depth, models));
-        let scene = Scene { appearance: &appearance, embedding: None, labels: Some(&labels), horizon: None };
+        let scene = Scene::new(&appearance, Some(&labels));
         println!("{width}x{height}x{depth}, {models} models, K = {K}, learning included");
         for (level, cpu) in Cpu::levels().into_iter().filter(|(level, _)| level.contains(&only)) {
             let selection = Selection::Best { k: K, last_voters: &[] };

@@ -64,7 +64,7 @@ fn main() {
     for (name, appearance, models) in cases {
         let (width, height) = appearance.size();
         let labels = labels(width, height);
-        let scene = Scene { appearance: &appearance, embedding: None, labels: Some(&labels), horizon: None };
+        let scene = Scene::new(&appearance, Some(&labels));
         let memory = memory(&paper, &scene, models);
         let train_ms = best_ms(|| paper.train(&scene, Cpu::best()));
         println!("{width}x{height} {name}, {models} models, K = {K}; training takes {train_ms:.2} ms");

@@ -22,17 +22,11 @@ fn main() {
         let (path, mut memory) =
             (Path::new(Params { distance, ..Params::default() }).unwrap(), Memory::default());
         for seed in 0..20 {
-            memory.insert(
-                path.train(
-                    &Scene { appearance: &noise(seed), embedding: None, labels: None, horizon: None },
-                    Cpu::best(),
-                )
-                .unwrap()
-                .known,
-            );
+            memory.insert(path.train(&Scene::new(&noise(seed), None), Cpu::best()).unwrap().known);
         }
         println!("{}x{} {distance}, 20 models, K = {DEFAULT_K}", SIZE.0, SIZE.1);
-        let scene = Scene { appearance: &noise(99), embedding: None, labels: None, horizon: None };
+        let image = noise(99);
+        let scene = Scene::new(&image, None);
         for (level, cpu) in Cpu::levels() {
             let [frozen_ms, learning_ms] = [Learning::Never, Learning::Always].map(|learning| {
                 let job = Job {

@@ -11,7 +11,8 @@
 //! // Sand below a hedge, with only the nearest sand labelled.
 //! let image = Raster::from_fn(160, 120, |_, y| if y < 60 { [30, 70, 30] } else { [190, 160, 110] });
 //! let labels = Raster::from_fn(160, 120, |_, y| if y < 80 { UNKNOWN } else { GROUND });
-//! let scene = Scene { appearance: &Appearance::Colour(image), embedding: None, labels: Some(&labels), horizon: None };
+//! let image = Appearance::Colour(image);
+//! let scene = Scene::new(&image, Some(&labels));
 //!
 //! let memory = Memory::default();
 //! let answer = Adaptive::default().classify(&scene, Job::new(&memory, 20, Cpu::best()), &mut |_stage| ()).confidence;

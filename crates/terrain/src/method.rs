@@ -1,6 +1,7 @@
 use farfield_parallel::Cpu;
 use farfield_raster::{Appearance, Confidence, FeatureImage, Raster};
 
+use crate::adaptive::Description;
 use crate::{Learned, Learning, Memory, MemoryUpdate, Ranked, Selection, Space, Unteachable};
 
 /// A way to classify a scene, and to learn from it.
@@ -8,8 +9,8 @@ pub trait Method: Send + Sync {
     /// The models that can meet this scene under the current settings.
     fn space(&self, scene: &Scene) -> Space;
 
-    /// Whether it reads [`Scene::embedding`], which takes time to make.
-    fn uses_embedding(&self) -> bool {
+    /// Whether it reads [`Scene::embedding`] and [`Scene::description`], which take time to make.
+    fn reads_description(&self) -> bool {
         false
     }
 
@@ -33,6 +34,14 @@ pub struct Scene<'a> {
     pub labels: Option<&'a Raster<'a, u8>>,
     /// `None` if geometry does not say.
     pub horizon: Option<Horizon>,
+    /// Of `appearance` and `embedding`, if the caller has made it already.
+    pub description: Option<&'a Description>,
+}
+
+impl<'a> Scene<'a> {
+    pub fn new(appearance: &'a Appearance, labels: Option<&'a Raster<u8>>) -> Self {
+        Self { appearance, embedding: None, labels, horizon: None, description: None }
+    }
 }
 
 /// Where the measured ground would vanish, if it went on as it is.

@@ -137,7 +137,7 @@ def best_ms(*jobs: Callable[[], object], for_s: float = 0.5) -> list[float]:
 
 def time_grpc(server: Server, memory: str, case: Case) -> list[float]:
     options: ClassifyOptions = {**case.options, "memory": memory, "learning": "never"}
-    request, totals = with_frame(classify_request(options, ROBOT), case.frame), []
+    request, totals = b"".join(with_frame(classify_request(options, ROBOT), case.frame)), []
     unlimited = [("grpc.max_receive_message_length", -1)]
     with (
         server.client(ROBOT) as client,

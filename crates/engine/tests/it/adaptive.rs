@@ -28,12 +28,8 @@ fn frames(seed: u64) -> Vec<Frame> {
 fn drive(memory: &mut Memory, frames: &[Frame]) -> Vec<Confidence> {
     let classify = |Frame { shot, horizon }: &Frame| {
         let (appearance, labels) = (Appearance::Colour(shot.left.borrowed()), shot.near_truth());
-        let scene = Scene {
-            appearance: &appearance,
-            embedding: None,
-            labels: Some(&labels),
-            horizon: Some(Horizon { row: *horizon, ..Horizon::default() }),
-        };
+        let horizon = Some(Horizon { row: *horizon, ..Horizon::default() });
+        let scene = Scene { horizon, ..Scene::new(&appearance, Some(&labels)) };
         let selection = Selection::Best { k: 20, last_voters: &[] };
         let job = Job { memory, selection, learning: Learning::AsNeeded, cpu: Cpu::best() };
         let outcome = Adaptive::default().classify(&scene, job, &mut |_| ());

@@ -10,7 +10,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use farfield_engine::Frame;
+use farfield_geometry::Pose;
 use farfield_proto::ClassifyResponse;
 use farfield_store::{MAX_NAME_BYTES, MemoryName};
 pub use from_above::FromAbove;
@@ -57,16 +57,12 @@ impl Live {
         &self,
         memory: &MemoryName,
         robot: &str,
-        frame: &Frame,
+        size: (usize, usize),
+        pose: Option<Pose>,
         reply: &ClassifyResponse,
         shot: Option<Shot>,
     ) {
-        self.0.lock().robot(memory, robot).answer(
-            frame.appearance().size(),
-            frame.sensors().pose,
-            reply,
-            shot,
-        );
+        self.0.lock().robot(memory, robot).answer(size, pose, reply, shot);
     }
 
     /// Says whether this refusal is due a line in the log.

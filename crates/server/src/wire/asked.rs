@@ -58,6 +58,11 @@ impl Asked {
         })
     }
 
+    /// Whether the reply holds anything that is laid out as the frame's image is.
+    pub fn wants_pixels(&self) -> bool {
+        self.confidences || self.near_labels || self.overlay.is_some() || self.difficulty
+    }
+
     /// At most, for an appearance of this size.
     pub fn reply_bytes(&self, (width, height): (usize, usize)) -> usize {
         let confidences = (2 * usize::from(self.confidences) + usize::from(self.difficulty))

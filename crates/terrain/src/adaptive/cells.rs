@@ -15,6 +15,7 @@ pub const SMALLEST: f32 = 1e-30;
 /// Of a robot's features, in units.
 const LEAST_STD_DEV: f32 = 0.3;
 
+#[derive(Clone, Debug)]
 pub struct Cells {
     pub planes: Planes,
     /// For each dimension, a difference that matters.

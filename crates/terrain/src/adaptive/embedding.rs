@@ -8,6 +8,7 @@ use super::cells::Cells;
 use super::design_matrix::saturated;
 use super::lanes::{update, update2};
 
+#[derive(Clone, Debug)]
 pub struct Embedding {
     pub grid: Cells,
     /// Of the colour image's cells.

@@ -3,6 +3,7 @@
 use farfield_parallel::Cpu;
 
 use super::cells::Cells;
+use super::description::Description;
 use super::design_matrix::SMOOTHED;
 use super::embedding::Embedding;
 use super::exemplars::Exemplars;
@@ -12,24 +13,26 @@ use super::params::Params;
 use super::planes::blurred_at;
 use crate::Scene;
 
-pub struct Frame {
-    pub cells: Cells,
-    pub embedding: Option<Embedding>,
+pub struct Frame<'a> {
+    pub cells: &'a Cells,
+    pub embedding: Option<&'a Embedding>,
     pub near: NearLabels,
 }
 
-impl Frame {
-    pub fn of(scene: &Scene, params: &Params, cpu: Cpu) -> Self {
-        let cells = Cells::of(scene.appearance, cpu);
-        let size = (cells.planes.width, cells.planes.height);
-        let embedding = scene.embedding.map(|grid| Embedding::new(grid, size, cpu));
-        Self { near: NearLabels::of(scene, &cells, params, cpu), cells, embedding }
+impl<'a> Frame<'a> {
+    pub fn of(
+        scene: &Scene,
+        Description { cells, embedding }: &'a Description,
+        params: &Params,
+        cpu: Cpu,
+    ) -> Self {
+        Self { near: NearLabels::of(scene, cells, params, cpu), cells, embedding: embedding.as_ref() }
     }
 
     /// The lower half of the image, whatever its class: what a robot with no near field knows a place by.
     pub fn foreground(&self) -> DiagonalGaussian {
         let all = self.cells.planes.cells();
-        DiagonalGaussian::of(&self.cells, &thinned(&Vec::from_iter(all / 2..all)))
+        DiagonalGaussian::of(self.cells, &thinned(&Vec::from_iter(all / 2..all)))
     }
 
     /// These cells' features, the same smoothed, and their embedding. Each comes with whether it is ground.

@@ -5,8 +5,9 @@
 
 mod boundary;
 pub(crate) mod cells;
-mod colour;
+pub(crate) mod colour;
 mod confidence;
+mod description;
 mod design_matrix;
 mod distances;
 mod embedding;
@@ -38,7 +39,10 @@ mod tests;
 mod upsample;
 mod votes;
 
+use std::borrow::Cow;
+
 use confidence::CellConfidence;
+pub use description::Description;
 use distances::ClassDistances;
 use farfield_parallel::Cpu;
 use farfield_raster::{Appearance, Confidence};
@@ -83,7 +87,8 @@ impl Method for Adaptive {
     fn classify(&self, scene: &Scene, job: Job, on_stage: &mut dyn FnMut(Stage)) -> Outcome {
         let (space, size) = (self.space(scene), scene.appearance.size());
         // 1. Describe each cell, and the classes that are labelled. Choose the models that met the like.
-        let frame = Frame::of(scene, &self.params, job.cpu);
+        let description = described(scene, job.cpu);
+        let frame = Frame::of(scene, &description, &self.params, job.cpu);
         let near = &frame.near;
         on_stage(Stage::Features);
         let chosen = voters(&frame, &space, &job);
@@ -101,7 +106,7 @@ impl Method for Adaptive {
         let votes = if near.is_empty() { &chosen } else { &voters };
         let votes = Vec::from_iter(votes.iter().filter_map(|voter| Vote::of(voter, &space)));
         let trusted = votes::trusted(&votes, near);
-        let distances = ClassDistances::new(&frame.cells, near, &trusted);
+        let distances = ClassDistances::new(frame.cells, near, &trusted);
         // With no labelled ground, steps 2 to 4 must wait for what memory recognises.
         let recalled = || Some(Survey::new(&frame, Reference::recalled(&frame, &distances, &votes)?));
         let Some(survey) = labelled.ok().or_else(recalled) else {
@@ -125,17 +130,19 @@ impl Method for Adaptive {
     }
 
     fn train(&self, scene: &Scene, cpu: Cpu) -> Result<Learned, Unteachable> {
-        let frame = Frame::of(scene, &self.params, cpu);
+        let description = described(scene, cpu);
+        let frame = Frame::of(scene, &description, &self.params, cpu);
         let survey = Survey::new(&frame, Reference::labelled(&frame.near)?);
         Learned::new(self.space(scene), survey.lesson(survey.self_train(None).as_deref())?)
     }
 
     fn rank(&self, scene: &Scene, memory: &Memory, limit: usize, cpu: Cpu) -> Vec<Ranked> {
-        let frame = Frame::of(&Scene { embedding: None, ..*scene }, &self.params, cpu);
+        let description = described(scene, cpu);
+        let frame = Frame::of(scene, &description, &self.params, cpu);
         as_reported(voters(&frame, &self.space(scene), &Job::new(memory, limit, cpu)), &frame)
     }
 
-    fn uses_embedding(&self) -> bool {
+    fn reads_description(&self) -> bool {
         true
     }
 
@@ -151,6 +158,12 @@ impl Method for Adaptive {
         };
         Space { method: MethodName::Adaptive, features, depth: depth as u32, settings }
     }
+}
+
+fn described<'a>(scene: &Scene<'a>, cpu: Cpu) -> Cow<'a, Description> {
+    scene
+        .description
+        .map_or_else(|| Cow::Owned(Description::of(scene.appearance, scene.embedding, cpu)), Cow::Borrowed)
 }
 
 fn voters(frame: &Frame, space: &Space, job: &Job) -> Vec<Ranked> {

@@ -39,7 +39,7 @@ pub(super) struct Sample {
     pub exemplars: Exemplars,
 }
 
-/// A damaged sample is taken for none here, and `check` then misses it.
+/// The encoding cannot tell a missing sample from a damaged one. `check` can, by the model's space.
 fn if_any<'de, D: Deserializer<'de>>(rest: D) -> Result<Option<Box<Sample>>, D::Error> {
     Ok(Option::deserialize(rest).unwrap_or(None))
 }

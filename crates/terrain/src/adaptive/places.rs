@@ -11,7 +11,7 @@ use crate::block::KeyPlane;
 use crate::selection::Scorer;
 
 pub struct LikePlaces<'a> {
-    frame: &'a Frame,
+    frame: &'a Frame<'a>,
     foreground: DiagonalGaussian,
 }
 

@@ -61,7 +61,7 @@ fn balanced<'a>(shares: &[Share<'a>], rarest_class: f32) -> Option<(Vec<f32>, Ve
 /// The exemplars' terms, as the design matrix would make them in this frame.
 #[inline(always)]
 fn plain_terms(Survey { frame, reference, .. }: &Survey, shares: &[Share]) -> Vec<Vec<f32>> {
-    let (cells, depth, mut terms) = (&frame.cells, reference.means.len(), Vec::new());
+    let (cells, depth, mut terms) = (frame.cells, reference.means.len(), Vec::new());
     for stored in 0..depth + depth.min(SMOOTHED) {
         // Exposure moves brightness alone, so only that is taken against each frame's own ground.
         let dimension = stored % depth;

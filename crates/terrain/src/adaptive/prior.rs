@@ -53,6 +53,7 @@ impl Band {
 pub struct BoundaryPrior {
     pub near: Band,
     /// The change point, where the ground gives way to something else; `None` if ground fills the view.
+    /// It is not read where there is a horizon.
     change: Option<f32>,
     /// Of the measured ground plane.
     pub horizon: Option<f32>,
@@ -64,12 +65,10 @@ impl BoundaryPrior {
             (Vec::from_iter(design.smoothed().take(SEARCHED_DEPTH)), &design.terms);
         let (width, height) = (*width, *height);
         let row = |share: f32| ((share * height as f32).ceil() as usize).clamp(1, height);
-        let change = change_point(&planes, width, row(near.top + ANCHOR), row(near.top), params);
-        Self {
-            near,
-            change: change.map(|row| row as f32 / height as f32),
-            horizon: horizon.filter(|row| row.is_finite()).map(|row| row.clamp(-1.0, 1.0)),
-        }
+        let horizon = horizon.filter(|row| row.is_finite()).map(|row| row.clamp(-1.0, 1.0));
+        let change = || change_point(&planes, width, row(near.top + ANCHOR), row(near.top), params);
+        let change = horizon.is_none().then(change).flatten().map(|row| row as f32 / height as f32);
+        Self { near, change, horizon }
     }
 
     /// `None` if the ground does not end in the image.

@@ -27,7 +27,7 @@ impl<'a> Recall<'a> {
         // The embedding tells more, and is used as soon as a fair part of the vote has it.
         let total =
             |votes: &[Vote]| votes.iter().filter_map(Vote::share).map(|share| share.vote).sum::<f32>();
-        let embedding = frame.embedding.as_ref().filter(|_| 3.0 * total(&pooled) >= total(&others));
+        let embedding = frame.embedding.filter(|_| 3.0 * total(&pooled) >= total(&others));
         if embedding.is_none() {
             pooled.extend(others);
         }

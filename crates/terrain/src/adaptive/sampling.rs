@@ -1,5 +1,6 @@
 //! Which cells stand for a frame.
 
+use super::embedding::Embedding;
 use super::frame::Frame;
 
 /// Deep features get fewer exemplars, so that a class of them holds about this many bytes at most.
@@ -35,8 +36,7 @@ pub fn far(frame: &Frame, posterior: &[f32], middle: Option<f32>) -> impl Iterat
 }
 
 fn of_one_class(frame: &Frame, members: &[usize], is_ground: bool, wanted: usize) -> Vec<(usize, bool)> {
-    let depth =
-        frame.cells.planes.depth() + frame.embedding.as_ref().map_or(0, |embedding| embedding.depth());
+    let depth = frame.cells.planes.depth() + frame.embedding.map_or(0, Embedding::depth);
     let affordable = (MOST_VALUES / depth).clamp(wanted / 4, wanted);
     spread(members, affordable).into_iter().map(|cell| (cell, is_ground)).collect()
 }

@@ -11,7 +11,7 @@ use super::self_training::self_train;
 use crate::Unteachable;
 
 pub struct Survey<'a> {
-    pub frame: &'a Frame,
+    pub frame: &'a Frame<'a>,
     pub reference: Reference,
     pub design: DesignMatrix,
     prior: BoundaryPrior,

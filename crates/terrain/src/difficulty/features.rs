@@ -2,11 +2,9 @@
 //!
 //! Stored models depend on them, so a change here needs a new [`space`].
 
-use farfield_parallel::Cpu;
-use farfield_raster::{Appearance, FeatureImage, nearest};
+use farfield_raster::{Appearance, FeatureImage};
 
-use super::metric::COLOUR_DEPTH;
-use crate::adaptive::cells::Cells;
+use crate::adaptive::{Description, colour};
 use crate::{MethodName, Space};
 
 /// One upright frame, as a grid of cells.
@@ -24,32 +22,29 @@ pub struct Features {
 pub fn space(appearance: &Appearance, embedding: Option<&FeatureImage>) -> Space {
     let (features, depth, settings) = match (appearance, embedding) {
         (Appearance::Features(grid), _) => (Some(&grid.space), grid.depth, ""),
-        (Appearance::Colour(_), Some(grid)) => (Some(&grid.space), COLOUR_DEPTH + grid.depth, "with colour"),
-        (Appearance::Colour(_), None) => (None, COLOUR_DEPTH, ""),
+        (Appearance::Colour(_), Some(grid)) => (Some(&grid.space), colour::DEPTH + grid.depth, "with colour"),
+        (Appearance::Colour(_), None) => (None, colour::DEPTH, ""),
     };
     let (features, settings) = (features.cloned(), settings.into());
     Space { method: MethodName::Difficulty, features, depth: depth as u32, settings }
 }
 
 impl Features {
-    pub fn of(appearance: &Appearance, embedding: Option<&FeatureImage>, cpu: Cpu) -> Self {
-        let cells = Cells::of(appearance, cpu);
+    /// `space` is that of what was described.
+    pub fn of(space: Space, Description { cells, embedding }: &Description) -> Self {
         let (width, height) = (cells.planes.width, cells.planes.height);
         let mut planes = Vec::from_iter(cells.planes.iter().map(|plane| smoothed(plane, width)));
-        let mut std_devs = cells.units;
-        if appearance.colour().is_some() {
-            remove_exposure(&mut planes[0]);
+        let mut std_devs = cells.units.clone();
+        if cells.is_colour {
+            remove_exposure(&mut planes[colour::BRIGHTNESS]);
             std_devs.clear();
-            if let Some(grid) = embedding {
-                let cells = Cells::of_features(grid, cpu);
-                let (across, down) = (cells.planes.width, cells.planes.height);
-                let under = |n| nearest(n / width, height, down) * across + nearest(n % width, width, across);
-                let order = Vec::from_iter((0..width * height).map(under));
-                planes.extend(cells.planes.sample(&order).iter().map(|plane| smoothed(plane, width)));
-                std_devs = cells.units;
+            if let Some(embedding) = embedding {
+                let all = Vec::from_iter(0..width * height);
+                planes.extend(embedding.at(&all).map(|plane| smoothed(&plane, width)));
+                std_devs.extend(&embedding.grid.units);
             }
         }
-        Self { space: space(appearance, embedding), width, height, planes, std_devs }
+        Self { space, width, height, planes, std_devs }
     }
 
     /// Cells that were kept from a frame, one after another, as one row.

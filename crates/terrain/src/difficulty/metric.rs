@@ -1,12 +1,12 @@
 //! How unlike two looks are: a squared distance in which each feature is divided by its tolerance.
 
-pub const COLOUR_DEPTH: usize = 6;
+use crate::adaptive::colour;
 
 /// How much each colour feature of one kind of ground varies from field to field, and with distance.
 /// Distance flattens any ground's texture into streaks, so the fifth says little.
-const LYING: [f32; COLOUR_DEPTH] = [0.25, 0.07, 0.09, 0.4, 0.45, 0.17];
+const LYING: [f32; colour::DEPTH] = [0.25, 0.07, 0.09, 0.4, 0.45, 0.17];
 /// What stands has a lit side, a shaded side and a top, so its brightness and texture say less.
-const STANDING: [f32; COLOUR_DEPTH] = [0.5, 0.08, 0.09, 0.8, 1.0, 0.5];
+const STANDING: [f32; colour::DEPTH] = [0.5, 0.08, 0.09, 0.8, 1.0, 0.5];
 /// The weights of colour and of a network's features, where there are both. On real grass and trail the network
 /// is far the better. What stands keeps all of colour's say, since either may then refuse to let a robot through.
 const LYING_WEIGHTS: [f32; 2] = [0.35, 2.4];

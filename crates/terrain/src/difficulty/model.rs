@@ -1,8 +1,9 @@
 use serde::{Deserialize, Serialize};
 
-use super::metric::{COLOUR_DEPTH, Metric, SAME};
+use super::metric::{Metric, SAME};
 use crate::Space;
 use crate::adaptive::cells::{LARGEST, SMALLEST};
+use crate::adaptive::colour;
 
 /// A prototype: one look, and how it felt.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -41,11 +42,11 @@ impl Model {
 impl crate::Model for Model {
     fn check(&self, space: &Space) -> Result<(), String> {
         let colours = self.look.len().checked_sub(self.std_devs.len());
-        if self.look.len() != space.depth as usize || !matches!(colours, Some(0 | COLOUR_DEPTH)) {
+        if self.look.len() != space.depth as usize || !matches!(colours, Some(0 | colour::DEPTH)) {
             return Err(format!("it has {} features, in a space of {}", self.look.len(), space.depth));
         }
         let has_colour = space.features.is_none() || !space.settings.is_empty();
-        let is_sound = has_colour == (colours == Some(COLOUR_DEPTH))
+        let is_sound = has_colour == (colours == Some(colour::DEPTH))
             && self.look.iter().all(|value| value.abs() <= LARGEST)
             && self.std_devs.iter().all(|std_dev| (SMALLEST..=LARGEST).contains(std_dev))
             && (0.0..=1.0).contains(&self.difficulty)

@@ -2,6 +2,7 @@ use farfield_parallel::Cpu;
 use farfield_raster::{Appearance, Raster, Rgb};
 
 use super::*;
+use crate::adaptive::Description;
 use crate::{Memory, MemoryUpdate, Model as _, ModelId, StoredModel};
 
 const GRASS: Rgb = [90, 130, 60];
@@ -17,7 +18,8 @@ fn stripes(exposure: f32) -> Features {
         let light = exposure * (0.85 + 0.3 * random.f32());
         ALL[x / 80].map(|level| (f32::from(level) * light) as u8)
     });
-    Features::of(&Appearance::Colour(image), None, Cpu::best())
+    let image = Appearance::Colour(image);
+    Features::of(space(&image, None), &Description::of(&image, None, Cpu::best()))
 }
 
 fn middle(features: &Features, colour: Rgb) -> usize {

@@ -47,11 +47,7 @@ fn striped_grid(
 }
 
 fn learn(paper: &Paper, appearance: &Appearance, labels: &Raster<u8>) -> Result<Model, Unteachable> {
-    let model =
-        paper.learn(&paper.prepare(
-            &Scene { appearance, embedding: None, labels: Some(labels), horizon: None },
-            Cpu::best(),
-        ))?;
+    let model = paper.learn(&paper.prepare(&Scene::new(appearance, Some(labels)), Cpu::best()))?;
     model.check(&paper.model_space(appearance)).unwrap();
     Ok(model)
 }
@@ -65,10 +61,7 @@ fn colour_models(paper: &Paper, count: u64) -> Vec<Model> {
 fn evaluate(paper: &Paper, appearance: &Appearance, models: &[Model], cpu: Cpu) -> Confidence {
     let voter = |(n, model)| Voter { model, score: Some(0.8 - 0.01 * (n % 50) as f32) };
     let voters: Vec<_> = models.iter().enumerate().map(voter).collect();
-    paper.evaluate(
-        &paper.prepare(&Scene { appearance, embedding: None, labels: None, horizon: None }, cpu),
-        &voters,
-    )
+    paper.evaluate(&paper.prepare(&Scene::new(appearance, None), cpu), &voters)
 }
 
 /// One model's two densities at one point, straight from the definitions.
@@ -184,10 +177,7 @@ fn a_score_is_the_continuous_accuracy_of_the_evaluated_pixels() {
     });
     let models = colour_models(&paper, 40);
     for (name, cpu) in Cpu::levels() {
-        let prepared = paper.prepare(
-            &Scene { appearance: &image, embedding: None, labels: Some(&labels), horizon: None },
-            cpu,
-        );
+        let prepared = paper.prepare(&Scene::new(&image, Some(&labels)), cpu);
         for (model, score) in
             models.iter().zip(paper.score(&prepared, &models.iter().collect::<Vec<_>>()).unwrap())
         {
@@ -308,10 +298,7 @@ fn damaged_models_are_refused_or_harmless() {
             else {
                 continue;
             };
-            let prepared = paper().prepare(
-                &Scene { appearance: &appearance, embedding: None, labels: Some(&labels), horizon: None },
-                Cpu::best(),
-            );
+            let prepared = paper().prepare(&Scene::new(&appearance, Some(&labels)), Cpu::best());
             let model = known.model().unwrap();
             assert!((0.0..=1.0).contains(&paper().score(&prepared, &[model]).unwrap()[0]));
             paper().evaluate(&prepared, &[Voter { model, score: None }]);

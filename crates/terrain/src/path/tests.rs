@@ -11,18 +11,13 @@ fn path(distance: Distance) -> Path {
 }
 
 fn learn(path: &Path, appearance: &Appearance, labels: Option<&Raster<u8>>) -> Result<Model, Unteachable> {
-    let model = path
-        .learn(&path.prepare(&Scene { appearance, embedding: None, labels, horizon: None }, Cpu::best()))?;
+    let model = path.learn(&path.prepare(&Scene::new(appearance, labels), Cpu::best()))?;
     model.check(&path.model_space(appearance)).unwrap();
     Ok(model)
 }
 
 fn ground(path: &Path, appearance: &Appearance, model: &Model, cpu: Cpu) -> Raster<'static, u8> {
-    path.evaluate(
-        &path.prepare(&Scene { appearance, embedding: None, labels: None, horizon: None }, cpu),
-        &[Voter { model, score: None }],
-    )
-    .ground
+    path.evaluate(&path.prepare(&Scene::new(appearance, None), cpu), &[Voter { model, score: None }]).ground
 }
 
 fn grid(
@@ -223,15 +218,7 @@ fn the_model_of_this_ground_outscores_and_is_not_covered_by_another() {
     let (path, brown) = (path(Distance::Polynomial4), trail(240, 180, 1));
     let [own, alike] = [2, 3].map(|seed| learn(&path, &trail(240, 180, seed), None).unwrap());
     let other = learn(&path, &Appearance::Colour(Raster::filled(100, 80, [70, 140, 60])), None).unwrap();
-    let scores = path
-        .score(
-            &path.prepare(
-                &Scene { appearance: &brown, embedding: None, labels: None, horizon: None },
-                Cpu::best(),
-            ),
-            &[&own, &other],
-        )
-        .unwrap();
+    let scores = path.score(&path.prepare(&Scene::new(&brown, None), Cpu::best()), &[&own, &other]).unwrap();
     assert!(scores[0] > 0.55 && scores[1] <= 0.5, "{scores:?}");
     assert!(own.covers(&alike) && !own.covers(&other) && !other.covers(&own));
 }
@@ -250,13 +237,8 @@ fn damaged_models_are_refused_or_harmless() {
         else {
             continue;
         };
-        let (model, prepared) = (
-            known.model().unwrap(),
-            path.prepare(
-                &Scene { appearance: &appearance, embedding: None, labels: None, horizon: None },
-                Cpu::best(),
-            ),
-        );
+        let (model, prepared) =
+            (known.model().unwrap(), path.prepare(&Scene::new(&appearance, None), Cpu::best()));
         assert!((0.0..=1.0).contains(&path.score(&prepared, &[model]).unwrap()[0]));
         sound.covers(model);
     }

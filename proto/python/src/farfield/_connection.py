@@ -13,6 +13,8 @@ from google.protobuf.message import Message
 
 from farfield import errors
 from farfield._endpoint import Endpoint
+from farfield._socket import Link, Links
+from farfield._wire import Pieces
 
 SERVICE = "/farfield.v1.ModelMemory/"
 FIRST_BACKOFF_S = 0.1
@@ -23,7 +25,7 @@ _UNTRUSTED = re.compile("CERTIFICATE_VERIFY_FAILED|not in peer certificate|Hostn
 
 T = TypeVar("T")
 Reply = TypeVar("Reply", bound=Message)
-Call = TypeVar("Call", bound=grpc.RpcContext)
+Call = TypeVar("Call", bound=grpc.RpcContext | Link)
 
 
 class Cancellation:
@@ -31,7 +33,7 @@ class Cancellation:
 
     def __init__(self) -> None:
         self.requested = threading.Event()
-        self.call: grpc.RpcContext | None = None
+        self.call: grpc.RpcContext | Link | None = None
 
     def cancel(self) -> None:
         self.requested.set()
@@ -57,14 +59,20 @@ class Connection:
         self.endpoint = endpoint
         self.timeout_s = timeout_s
         self.channel = endpoint.open_channel()
+        self._links = Links(endpoint.socket, dict(endpoint.metadata)) if endpoint.socket else None
         self._closed = threading.Event()
 
     def close(self) -> None:
         self._closed.set()
         self.channel.close()
+        if self._links:
+            self._links.close()
 
-    def unary(self, name: str, request: Message | bytes, reply_type: type[Reply]) -> Reply:
-        payload = request if isinstance(request, bytes) else request.SerializeToString()
+    def unary(self, name: str, request: Message | Pieces, reply_type: type[Reply]) -> Reply:
+        if isinstance(request, list) and (links := self._links):
+            reply = self.retry(lambda left_s: links.call(SERVICE + name, request, left_s, cancellable))
+            return reply_type.FromString(reply)
+        payload = b"".join(request) if isinstance(request, list) else request.SerializeToString()
         metadata = self.endpoint.metadata
 
         def attempt(timeout_s: float) -> bytes:
@@ -92,13 +100,15 @@ class Connection:
                 error = self._explain(cast(grpc.Call, failure))
             except errors.Unavailable as failure:
                 error = failure
+            except TimeoutError:
+                error = self.no_answer()
             if not isinstance(error, errors.Unavailable):
                 raise error
             # Jitter keeps a fleet from coming back in step. The last attempt gets time to fail.
             spare_s = deadline - time.monotonic() - FIRST_BACKOFF_S
             if spare_s < FIRST_BACKOFF_S:
                 tls = ", with TLS" if self.endpoint.tls else ", without TLS"
-                how = "" if self.endpoint.address.startswith("unix:") else tls
+                how = "" if self.endpoint.socket else tls
                 raise errors.Unavailable(
                     f"cannot reach {self.endpoint.address} in {self.timeout_s:g} s; is the server "
                     f"running there{how}? ({error})"

@@ -72,11 +72,16 @@ class Endpoint:
     def metadata(self) -> tuple[tuple[str, str], ...]:
         return (("authorization", f"Bearer {self.token}"),) if self.token else ()
 
+    @property
+    def socket(self) -> str | None:
+        """The path of the node's Unix socket, if that is the way to it."""
+        return found[1] if (found := _SOCKET.fullmatch(self.address)) else None
+
     def open_channel(self) -> grpc.Channel:
-        if socket := _SOCKET.fullmatch(self.address):
+        if self.socket:
             # gRPC would give the path as the authority, which is not a valid one.
             options = (*_CHANNEL_OPTIONS, ("grpc.default_authority", "localhost"))
-            return grpc.insecure_channel(f"unix:{quote(os.fsencode(socket[1]))}", options)
+            return grpc.insecure_channel(f"unix:{quote(os.fsencode(self.socket))}", options)
         target = f"dns:///{self.address}"
         if not self.tls:
             return grpc.insecure_channel(target, _CHANNEL_OPTIONS)

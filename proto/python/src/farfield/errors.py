@@ -39,6 +39,9 @@ class DeadlineExceeded(FarfieldError, TimeoutError):
     """The server did not answer before the deadline."""
 
 
+OF_ONE_FRAME = (InvalidArgument, NotFound, FailedPrecondition, ResourceExhausted, PermissionDenied)
+"""A stream goes on after these."""
+
 _BY_STATUS: dict[StatusCode, type[FarfieldError]] = {
     StatusCode.INVALID_ARGUMENT: InvalidArgument,
     StatusCode.OUT_OF_RANGE: InvalidArgument,  # A message over the server's size limit.
@@ -60,3 +63,7 @@ def from_status(status: StatusCode, message: str) -> FarfieldError:
 def from_status_number(number: int, message: str) -> FarfieldError:
     status = next((code for code in StatusCode if code.value[0] == number), StatusCode.UNKNOWN)
     return from_status(status, message)
+
+
+def status_number(error: FarfieldError) -> int:
+    return next(status.value[0] for status, kind in _BY_STATUS.items() if kind is type(error))

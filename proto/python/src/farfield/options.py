@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal, TypedDict
 
-from farfield._wire import field
+from farfield._wire import Pieces, field
 from farfield.errors import InvalidArgument
 from farfield.frame import Frame, encode
 from farfield.v1 import classify_pb2 as pb
@@ -81,9 +81,8 @@ def classify_request(options: ClassifyOptions, robot: str) -> pb.ClassifyRequest
 
 def with_frame(
     request: pb.TrainModelRequest | pb.ScoreModelsRequest | pb.ClassifyRequest, frame: Frame
-) -> bytes:
-    pieces = field(request.FRAME_FIELD_NUMBER, encode(frame))
-    return b"".join([request.SerializeToString(), *pieces])
+) -> Pieces:
+    return [request.SerializeToString(), *field(request.FRAME_FIELD_NUMBER, encode(frame))]
 
 
 def as_list(names: Sequence[str]) -> Sequence[str]:

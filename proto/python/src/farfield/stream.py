@@ -32,9 +32,14 @@ class Stream:
         past the deadline, the stream can still be used again.
         """
         try:
-            payload = with_frame(self._request, frame)
-        except errors.InvalidArgument as error:
-            return _refusal(frame, str(error))
+            request = with_frame(self._request, frame)
+            if self._connection.endpoint.socket:
+                # There a call of its own costs less than a message on a stream.
+                reply = self._connection.unary("Classify", request, pb.ClassifyResponse)
+                return Classification(reply)
+        except errors.OF_ONE_FRAME as error:
+            return _refusal(frame, error)
+        payload = b"".join(request)
         return self._connection.retry(lambda timeout_s: self._exchange(payload, timeout_s))
 
     def close(self) -> None:
@@ -102,13 +107,13 @@ class _OpenCall:
         self._requests.put(None)
 
 
-def _refusal(frame: Frame, message: str) -> Classification:
-    """What the server would have said of a frame too malformed to send."""
+def _refusal(frame: Frame, error: errors.FarfieldError) -> Classification:
+    """As the server words it on a stream."""
     reply = pb.ClassifyResponse(
         frame_id=frame.id,
         stamp_ns=frame.stamp_ns,
         frame_name=frame.frame_name,
-        summary=message,
-        error=pb.FrameError(code=grpc.StatusCode.INVALID_ARGUMENT.value[0], message=message),
+        summary=f"not answered: {error}",
+        error=pb.FrameError(code=errors.status_number(error), message=str(error)),
     )
     return Classification(reply)

@@ -62,7 +62,7 @@ fn any_frame_is_answered_at_its_own_size_and_teaches_only_what_loads_again() {
             row.map(|row| Horizon { row, tilt: 6.0 * rng.f32() - 3.0, unevenness: 0.1 * rng.f32() });
         let embedding = (round % 4 == 0).then(|| wild_features(&mut rng, (round % 7 + 1, round % 5 + 1)));
         let scene =
-            Scene { appearance: &appearance, embedding: embedding.as_ref(), labels: Some(&labels), horizon };
+            Scene { embedding: embedding.as_ref(), horizon, ..Scene::new(&appearance, Some(&labels)) };
         let selection = Selection::Best { k: 5, last_voters: &[] };
         let job = Job { memory: &robot.memory, selection, learning: Learning::Always, cpu: Cpu::best() };
         let outcome = Adaptive::default().classify(&scene, job, &mut |_| ());

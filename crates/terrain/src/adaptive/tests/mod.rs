@@ -84,7 +84,7 @@ struct Shot {
 
 impl Shot {
     fn scene(&self) -> Scene<'_> {
-        Scene { appearance: &self.appearance, embedding: None, labels: self.labels.as_ref(), horizon: None }
+        Scene::new(&self.appearance, self.labels.as_ref())
     }
 
     fn unlabelled(self) -> Self {
