@@ -2,17 +2,12 @@
 
 use farfield_raster::{Raster, UNKNOWN, nearest};
 
+use crate::Incline;
 use crate::kind::{BANK, HOLE, LEVEL, YIELDING};
 use crate::placed::{NOWHERE, Placed};
-use crate::sampled_points::quantile;
 use crate::scan::Scan;
 use crate::segmentation::Setting;
-use crate::{Incline, Mounting, Plane, ransac};
 
-/// A canopy is about parallel to the wheels. A steeper plane is a ramp or a bank.
-const MOST_TILT_DEG: f32 = 6.0;
-/// Higher than this share of the camera's height, a canopy is seen too nearly edge on to be measured.
-const MOST_HEIGHT_SHARE: f32 = 0.85;
 /// The doubt in a height, for each metre from the last ground that was seen.
 const DOUBT_PER_M: f32 = 0.025;
 /// What stands this soon after a reading of the canopy is in it, and is no more the ground than that is.
@@ -22,34 +17,8 @@ const FACE_M: f32 = 0.15;
 /// The share of each reading of ground that is believed. The rest is taken for noise.
 const GROUND_GAIN: f32 = 0.3;
 
-/// The ground under the wheels, if the robot stands in a canopy or just before one.
-///
-/// `floor` is what the readings gave, which may be the canopy itself. Only a robot that reports on its driving
-/// vouches that its wheels are on the ground.
-pub fn ground_beneath(scan: &Scan, setting: &Setting, floor: Option<&Plane>) -> Option<Plane> {
-    let wheels = setting.mounting.plane().filter(|_| setting.is_on_the_ground)?;
-    let ((width, height), least_m) = (scan.size(), setting.thresholds.obstacle_m);
-    let has_reading = |sample: &usize| scan.range_m.pixels()[*sample] > 0.0;
-    let lowest =
-        (0..width).step_by(4).filter_map(|x| (0..height).rev().map(|y| y * width + x).find(has_reading));
-    let lowest = Vec::from_iter(lowest);
-    let top_m = quantile(lowest.iter().map(|&sample| wheels.height_m(&scan.point(sample))).collect(), 0.5)?;
-    if !(least_m..MOST_HEIGHT_SHARE * wheels.camera_height_m).contains(&top_m) {
-        return None;
-    }
-    let lowered = Mounting { height_m: wheels.camera_height_m - top_m, ..setting.mounting };
-    let top = ransac::floor(scan, &lowered, &setting.thresholds).ok().filter(|top| {
-        top.tilt_deg(&wheels) < MOST_TILT_DEG && top.camera_height_m < wheels.camera_height_m - least_m
-    });
-    // A robot rocks on its wheels, so the canopy shows the ground's slope better, unless it is too ragged for a plane.
-    let gives_way =
-        || 2 * lowest.iter().filter(|&&sample| up_to_m(scan, setting, sample) > top_m).count() > lowest.len();
-    top.map(|top| Plane { down: top.down, ..wheels })
-        .or_else(|| (floor.is_none() && gives_way()).then_some(wheels))
-}
-
 /// How tall a reading may stand and still give way, by its looks.
-fn up_to_m(scan: &Scan, Setting { crossable_m, lens, .. }: &Setting, sample: usize) -> f32 {
+pub fn up_to_m(scan: &Scan, Setting { crossable_m, lens, .. }: &Setting, sample: usize) -> f32 {
     let ((width, height), pixel) = (lens.size, lens.pixel_of(&scan.point(sample)));
     crossable_m.zip(pixel).map_or(0.0, |(cells, pixel)| {
         cells.at(nearest(pixel % width, width, cells.width()), nearest(pixel / width, height, cells.height()))

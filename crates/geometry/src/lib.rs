@@ -21,6 +21,7 @@
 pub mod kind;
 pub mod polar;
 
+mod beneath;
 mod calibration;
 mod camera;
 mod canopy;

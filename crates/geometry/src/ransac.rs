@@ -17,7 +17,7 @@ use crate::scan::Scan;
 const TRIALS: usize = 64;
 const REFITS: usize = 4;
 const PAIRS_A_TRIAL: usize = 192;
-const LEAST_PAIRS: usize = 16;
+pub(super) const LEAST_PAIRS: usize = 16;
 /// Of all the near pairs, the share that must lie on the plane.
 const LEAST_SHARE: f32 = 0.04;
 /// Each step up the image counts this much less, so the ledge under the robot outvotes a wider
@@ -126,7 +126,7 @@ fn wrong_height(plane: &Plane, mounted: Option<&Plane>) -> NoPlane {
     }
 }
 
-fn is_upright(pair: &Pair, level: &Plane) -> bool {
+pub(super) fn is_upright(pair: &Pair, level: &Plane) -> bool {
     let step = pair.upper - pair.lower;
     2.0 * step.dot(&level.down).powi(2) > step.norm_squared()
 }

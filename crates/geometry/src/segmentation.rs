@@ -3,7 +3,7 @@
 use farfield_raster::Raster;
 use nalgebra::Vector2;
 
-use crate::canopy::{self, Canopy};
+use crate::canopy::Canopy;
 use crate::placed::{NOWHERE, Placed, Row};
 use crate::polar::BEARINGS;
 use crate::ransac::{self, NoPlane};
@@ -11,7 +11,7 @@ use crate::relief::{Relief, Sorted, cost};
 use crate::scan::Scan;
 use crate::site::{Incline, Site};
 use crate::surface::Surface;
-use crate::{Lens, Mounting, Params, Plane, Pose, Thresholds, drops, labels, specks};
+use crate::{Lens, Mounting, Params, Plane, Pose, Thresholds, beneath, drops, labels, specks};
 
 /// With no gravity, the robot may itself be tilted the other way, so a slope is lethal only this far past its limit.
 const TILT_DOUBT_DEG: f32 = 8.0;
@@ -55,11 +55,11 @@ impl Segmentation {
     pub fn of(scan: &Scan, setting: &Setting) -> Result<Self, String> {
         let Setting { mounting, thresholds, params, .. } = setting;
         let floor = ransac::floor(scan, mounting, thresholds);
-        let beneath = canopy::ground_beneath(scan, setting, floor.as_ref().ok());
-        let hidden_by = beneath.map(|_| {
+        let beneath = beneath::find(scan, setting, floor.is_ok());
+        let hidden_by = beneath.as_ref().filter(|beneath| beneath.is_hidden).map(|_| {
             "something level, such as tall grass, hides the nearest ground; if not, check the mounting's height".into()
         });
-        let plane = match beneath.map_or(floor, Ok) {
+        let plane = match beneath.map_or(floor, |beneath| Ok(beneath.plane)) {
             Ok(plane) => Ok(plane),
             Err(NoPlane::Blocked(reason)) => Err(reason),
             Err(NoPlane::Unusable(reason)) => return Err(reason),
