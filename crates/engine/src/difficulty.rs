@@ -25,10 +25,12 @@ impl Recalled {
         let (prototypes, features) = (Prototypes::of(memory, &space), || observation.difficulty_features());
         let difficulty = prototypes.has_difficult().then(|| prototypes.difficulty(features(), cpu));
         let crossable = (crossable_m > 0.0 && prototypes.has_standing()).then(|| {
-            let Crossable { up_to_m, difficulty } = prototypes.crossable(features(), crossable_m, cpu);
+            let Crossable { up_to_m, difficulty, unlikeness } =
+                prototypes.crossable(features(), crossable_m, cpu);
             Crossable {
                 up_to_m: observation.as_the_camera_has_it(up_to_m),
                 difficulty: observation.as_the_camera_has_it(difficulty),
+                unlikeness: observation.as_the_camera_has_it(unlikeness),
             }
         });
         Self { difficulty: difficulty.map(|cells| observation.as_the_camera_has_it(cells)), crossable }
@@ -72,8 +74,8 @@ pub fn cost_of_level(level: u8) -> i8 {
 }
 
 /// Close by, a cell of the image is a few centimetres of ground, and a dark blotch in firm soil looks like mud.
-/// So a place takes the median of its own cost and those this far to each side. Nothing smaller would trap a robot.
-const BLOTCH_M: f32 = 0.4;
+/// So a place takes the mean cost of the square that reaches this far around it, which is about a robot's size.
+const BLOTCH_M: f32 = 0.8;
 
 /// What the ground in one view costs for its difficulty, seen from above.
 pub struct DifficultyCosts<'a> {
@@ -90,30 +92,25 @@ impl DifficultyCosts<'_> {
             Some(far) => far.costs_along(start_m, step_m, out),
             None => out.fill(cost::UNKNOWN),
         }
+        const RUN: usize = 32;
         let Some((relief, costs)) = &self.near else { return };
-        let (mut near, mut around) = ([cost::UNKNOWN; 32], [[cost::UNKNOWN; 32]; 4]);
-        for (first, out) in (0..).step_by(near.len()).zip(out.chunks_mut(near.len())) {
-            let start_m = start_m + step_m * first as f32;
-            relief.look_up(costs, start_m, step_m, &mut near);
-            if near.iter().any(|&cost| cost >= 0) {
-                for (around, [x, y]) in
-                    around.iter_mut().zip([[1.0, 0.0], [-1.0, 0.0], [0.0, 1.0], [0.0, -1.0]])
-                {
-                    relief.look_up(costs, start_m + BLOTCH_M * Vector2::new(x, y), step_m, around);
-                }
-                for (n, own) in near.iter_mut().enumerate() {
-                    let or_own = |side: usize| if around[side][n] < 0 { *own } else { around[side][n] };
-                    *own = median(*own, [or_own(0), or_own(1), or_own(2), or_own(3)]);
+        for (first, out) in (0..).step_by(RUN).zip(out.chunks_mut(RUN)) {
+            let (start_m, mut own) = (start_m + step_m * first as f32, [cost::UNKNOWN; RUN]);
+            relief.look_up(costs, start_m, step_m, &mut own);
+            if own.iter().all(|&cost| cost < 0) {
+                continue;
+            }
+            let (mut sums, mut counts, mut beside) = ([0.0; RUN], [0.0; RUN], own);
+            for n in 0..9 {
+                let aside_m = BLOTCH_M * Vector2::new(n % 3 - 1, n / 3 - 1).cast::<f32>();
+                relief.look_up(costs, start_m + aside_m, step_m, &mut beside);
+                for ((sum, count), cost) in sums.iter_mut().zip(&mut counts).zip(beside) {
+                    (*sum, *count) = (*sum + f32::from(cost.max(0)), *count + f32::from(cost >= 0));
                 }
             }
-            out.iter_mut().zip(near).for_each(|(out, near)| *out = if near >= 0 { near } else { *out });
+            for (n, out) in out.iter_mut().enumerate().filter(|&(n, _)| own[n] >= 0) {
+                *out = (sums[n] / counts[n]) as i8;
+            }
         }
     }
-}
-
-/// Of all five, by a sorting network, so that it runs on vectors. It is unknown if `own` is.
-#[inline(always)]
-fn median(own: i8, [a, b, c, d]: [i8; 4]) -> i8 {
-    let (low, high) = (a.min(b).max(c.min(d)), a.max(b).min(c.max(d)));
-    if own < 0 { own } else { own.max(low.min(high)).min(low.max(high)) }
 }

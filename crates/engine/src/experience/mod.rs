@@ -127,7 +127,9 @@ fn as_seen<'a>(driven: &Driven, keyframes: &[&'a Keyframe]) -> Option<Stretch<'a
         // A face has cells at every height, so the top is an upper quartile.
         let mut heights_m = Vec::from_iter(standing.iter().map(|spot| spot.height_m));
         let top_m = *heights_m.select_nth_unstable_by(standing.len() * 3 / 4, f32::total_cmp).1;
-        (standing, Some(top_m.min(100.0)).filter(|&top_m| top_m >= LEAST_STANDING_M)?)
+        // A cell at the foot shows the ground as much as what stands on it.
+        let upper = standing.into_iter().filter(|spot| spot.height_m >= top_m / 2.0).collect();
+        (upper, Some(top_m.min(100.0)).filter(|&top_m| top_m >= LEAST_STANDING_M)?)
     } else if lying.len() as f32 >= MAJORITY * (lying.len() + standing.len()) as f32 {
         (lying, 0.0)
     } else {

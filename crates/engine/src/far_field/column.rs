@@ -22,6 +22,8 @@ const STREAK: i8 = 45;
 const LYING: i8 = 20;
 /// A thing hides the ground out to at least this many times its distance, as its top may pass for ground.
 const LEAST_HIDDEN: f32 = 1.5;
+/// What gives way hides how deep it is. It is taken to be this deep, and the rest of its shadow is unknown.
+const YIELDING_DEPTH_M: f32 = 4.0;
 /// The methods place an outline to within about this many rows.
 const OUTLINE_ROWS: usize = 6;
 /// Colours closer than this, in levels, do not show an edge.
@@ -123,7 +125,8 @@ impl<'a> Column<'a> {
                 Seen::Thing(_) => {
                     let end = run_end(|seen| matches!(seen, Seen::Thing(_)));
                     if let Some(top) = self.yielding_end(row..end) {
-                        ground[row.max(self.first_far_row).min(top)..top].fill(cost::YIELDING);
+                        let back = (fan.row_at(fan.distance_m(row) + YIELDING_DEPTH_M) + 1).clamp(row, top);
+                        ground[row.max(self.first_far_row).min(back)..back].fill(cost::YIELDING);
                         (row, open_rows) = (top, open_rows + top - row);
                         continue;
                     }
@@ -153,19 +156,20 @@ impl<'a> Column<'a> {
         contacts
     }
 
-    /// Where the lowest rows of a thing stop looking like what gives way, if they do and it may be low enough.
+    /// Where the lowest rows of a thing stop looking like what gives way, if they do and it is lower than the camera.
     #[inline(always)]
     fn yielding_end(&self, rows: Range<usize>) -> Option<usize> {
-        /// What is lower than the camera ends below the horizon, by this share of its foot's way down at least.
-        const BELOW: f32 = 0.1;
-        let gives_way = |row: &usize| self.pixels.gives_way(self.indices[*row] as usize);
-        let first = rows.clone().take(OUTLINE_ROWS).find(gives_way)?;
-        let top = first + (first..rows.end).take_while(gives_way).count();
-        self.fan
-            .nearness
-            .get(top)
-            .is_some_and(|&nearness| nearness > BELOW * self.fan.nearness[first])
-            .then_some(top)
+        /// What lies behind it, such as a hedge, may look somewhat like it too. So it ends at the first row that is
+        /// this much less like than its face is.
+        const LESS_LIKE: f32 = 2.0;
+        let unlikeness =
+            |row: usize| Some((row, self.pixels.unlikeness_to_yielding(self.indices[row] as usize)?));
+        let (first, _) = rows.clone().take(OUTLINE_ROWS).find_map(unlikeness)?;
+        let lowest = (first..rows.end).take(OUTLINE_ROWS + 2).map_while(unlikeness);
+        let (face, least) = lowest.min_by(|a, b| a.1.total_cmp(&b.1))?;
+        let like = (face..rows.end).map_while(unlikeness).take_while(|&(_, own)| own < least + LESS_LIKE);
+        Some(face + like.count())
+            .filter(|&top| top > face && self.fan.nearness.get(top).is_some_and(|&nearness| nearness > 0.0))
     }
 
     /// Where the lowest rows of a thing stop looking as if they lay flat, by a cumulative sum test.

@@ -1,7 +1,7 @@
 //! What each pixel of a frame shows, by range where there is any, and otherwise by its looks.
 
 use farfield_geometry::{NearField, Projection, cost, kind};
-use farfield_raster::{Confidence, GROUND, OBSTACLE, Raster, Rgb, UNKNOWN};
+use farfield_raster::{Confidence, GROUND, OBSTACLE, Raster, Rgb, UNKNOWN, nearest};
 
 use crate::Observation;
 
@@ -23,7 +23,7 @@ pub enum Seen {
     Nothing,
 }
 
-/// A frame's rasters, all at the size of its lens.
+/// A frame's rasters, read by the pixels of its lens.
 pub struct Pixels<'a> {
     pub near: &'a NearField<'a>,
     pub projection: &'a Projection,
@@ -31,8 +31,8 @@ pub struct Pixels<'a> {
     levels: [Raster<'a, u8>; 2],
     kinds: Option<&'a [u8]>,
     ignore: Option<Raster<'a, u8>>,
-    /// Not zero where something that stands would give way, if it is low.
-    gives_way: Option<Raster<'a, u8>>,
+    /// On a grid of cells: how unlike what gives way each is.
+    unlikeness: Option<&'a Raster<'a, f32>>,
 }
 
 impl<'a> Pixels<'a> {
@@ -42,8 +42,6 @@ impl<'a> Pixels<'a> {
         confidence: &'a Confidence,
     ) -> Self {
         let (image, cpu) = (appearance.colour(), *cpu);
-        let gives_way =
-            recalled.crossable.as_ref().map(|cells| cells.up_to_m.map(|up_to_m| u8::from(up_to_m > 0.0)));
         let resized = |raster: &'a Raster<u8>| raster.borrowed().resized_on(cpu, projection.lens.size);
         Self {
             near,
@@ -52,7 +50,7 @@ impl<'a> Pixels<'a> {
             levels: [&confidence.ground, &confidence.obstacle].map(resized),
             kinds: near.kinds.as_ref().or(near.labels.as_ref()).map(Raster::pixels),
             ignore: near.ignore.as_ref().map(resized),
-            gives_way: gives_way.map(|cells| cells.resized_on(cpu, projection.lens.size)),
+            unlikeness: recalled.crossable.as_ref().map(|crossable| &crossable.unlikeness),
         }
     }
 
@@ -79,9 +77,13 @@ impl<'a> Pixels<'a> {
         }
     }
 
+    /// `None` unless something low with this pixel's looks would give way. Zero for the very same look.
     #[inline(always)]
-    pub fn gives_way(&self, pixel: usize) -> bool {
-        self.gives_way.as_ref().and_then(|mask| mask.pixels().get(pixel)).is_some_and(|&does| does != 0)
+    pub fn unlikeness_to_yielding(&self, pixel: usize) -> Option<f32> {
+        let (cells, (width, height)) = (self.unlikeness?, self.projection.lens.size);
+        let (x, y) = (pixel % width, Some(pixel / width).filter(|&y| y < height)?);
+        Some(cells.at(nearest(x, width, cells.width()), nearest(y, height, cells.height())))
+            .filter(|own| own.is_finite())
     }
 
     pub fn is_recognised_as_ground(&self, pixel: usize) -> bool {

@@ -18,7 +18,7 @@ pub const SAME: f32 = 1.3;
 pub const FAMILIAR: f32 = 6.0;
 /// Ground is only made dearer, so its prototypes reach further. One that was learned from 2 m away is about 6 from
 /// the same patch at 10 m. In a network's features, one cell strays further still from its stretch's median.
-const COLOUR_REACH: f32 = 9.0;
+const COLOUR_REACH: f32 = 7.0;
 const NETWORK_REACH: f32 = 12.0;
 
 pub struct Metric {

@@ -27,6 +27,8 @@ pub struct Crossable {
     pub up_to_m: Raster<'static, f32>,
     /// With 255 for 1.
     pub difficulty: Raster<'static, u8>,
+    /// The squared distance from its own look to the nearest prototype's. Infinite if it does not give way.
+    pub unlikeness: Raster<'static, f32>,
 }
 
 impl Prototypes<'_> {
@@ -77,7 +79,12 @@ impl Prototypes<'_> {
             let beside = beside.into_iter().filter(|_| at(x, y).0 < 2.0 * FAMILIAR);
             upright.into_iter().chain(beside).find(|cell| cell.0 < FAMILIAR).unwrap_or_default()
         });
-        Crossable { up_to_m: judged.map(|cell| cell.1), difficulty: judged.map(|cell| cell.2) }
+        let own = |x, y| if judged.at(x, y).1 > 0.0 { nearest[y * width + x].0 } else { f32::INFINITY };
+        Crossable {
+            up_to_m: judged.map(|cell| cell.1),
+            difficulty: judged.map(|cell| cell.2),
+            unlikeness: Raster::from_fn(width, height, own),
+        }
     }
 }
 
