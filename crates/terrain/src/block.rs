@@ -3,6 +3,7 @@
 //! Scoring models one by one is bound by cache misses. A scan of their packed keys reads a small part of
 //! the memory, in order and on vectors. Unlike an approximate index, it cannot miss the one model of a rare scene.
 
+use std::any::Any;
 use std::sync::{Arc, OnceLock};
 
 use crate::{Model, StoredModel};
@@ -21,6 +22,8 @@ pub struct Block {
     id_prefixes: Vec<u32>,
     /// Packed when they are first read, so that opening a memory does not pay for it.
     keys: OnceLock<Arc<[KeyPlane]>>,
+    /// A `Vec` of the models' own type, made as late.
+    copies: OnceLock<Option<Arc<dyn Any + Send + Sync>>>,
 }
 
 impl Block {
@@ -39,7 +42,17 @@ impl Block {
     pub fn push(&mut self, known: Arc<StoredModel>) {
         self.id_prefixes.push(known.id.prefix());
         self.models.push(known);
-        self.keys.take();
+        (self.keys, self.copies) = Default::default();
+    }
+
+    /// The models side by side, if each has a [small copy](Model::small_copy).
+    pub fn copies<M: Model>(&self) -> Option<&[M]> {
+        let copies = self.copies.get_or_init(|| {
+            let copies: Option<Vec<M>> =
+                self.models.iter().map(|known| known.model().and_then(M::small_copy)).collect();
+            Some(Arc::new(copies?))
+        });
+        copies.as_ref()?.downcast_ref().map(Vec::<M>::as_slice)
     }
 
     pub fn keys<M: Model>(&self) -> &[KeyPlane] {

@@ -24,6 +24,11 @@ pub trait Model: Serialize + DeserializeOwned + Send + Sync + 'static {
     fn key(&self) -> Vec<f32> {
         Vec::new()
     }
+
+    /// To the same end, a copy of a model whose score depends on all of it, if it is small and in one piece.
+    fn small_copy(&self) -> Option<Self> {
+        None
+    }
 }
 
 /// Stored by position: add variants only at the end.

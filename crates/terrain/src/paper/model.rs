@@ -58,13 +58,6 @@ pub(super) struct Term {
 }
 
 impl Model {
-    /// Reads a little of each cache line that the model lies in.
-    #[inline(always)]
-    pub(super) fn touch(&self) -> u8 {
-        let in_plane = u8::from(matches!(self.plane, Projection::Colour(_)));
-        in_plane ^ self.densities[0][0] ^ self.densities[1][DENSITY_BINS + 1]
-    }
-
     /// The bare SVM: full confidence in whichever side of the hyperplane a point is on.
     pub(super) fn as_svm(&self) -> Self {
         let mut plane = self.plane.clone();
@@ -105,5 +98,9 @@ impl crate::Model for Model {
 
     fn squared_distance(&self, other: &Self) -> f32 {
         super::cover::squared_distance(self, other)
+    }
+
+    fn small_copy(&self) -> Option<Self> {
+        matches!(self.plane, Projection::Colour(_)).then(|| self.clone())
     }
 }

@@ -36,8 +36,6 @@ impl ScoringSet {
         let (mut slots, mut agreements) = ([Slots::NOWHERE; BATCH], vec![0; models.len()]);
         for (block, answers) in &self.blocks {
             for (models, agreements) in models.chunks(BATCH).zip(agreements.chunks_mut(BATCH)) {
-                // Independent reads fetch a batch from memory all at once; the kernel would wait for each model.
-                std::hint::black_box(models.iter().fold(0, |bits, model| bits ^ model.touch()));
                 project(level, block, models, &mut slots);
                 dispatch!(level, simd => add_agreements(simd, answers, models, &slots, agreements));
             }

@@ -99,7 +99,9 @@ fn best<'a, S: Scorer>(scorer: &S, blocks: impl Iterator<Item = &'a Block>, k: u
     let (mut chosen, mut worst_score, mut worst_prefix) = (Vec::new(), f32::MIN, u32::MAX);
     for block in blocks {
         let by_keys = scorer.score_keys(block.keys::<S::Model>()).map(Vec::from);
-        let scores = by_keys.or_else(|| scores(scorer, block.models())).unwrap_or_default();
+        let by_copies = || scorer.score(&Vec::from_iter(block.copies()?));
+        let scores =
+            by_keys.or_else(by_copies).or_else(|| scores(scorer, block.models())).unwrap_or_default();
         for ((known, &prefix), score) in block.models().iter().zip(block.id_prefixes()).zip(scores) {
             // One test, which nearly always fails, however many near copies tie.
             if (score > worst_score) | (score == worst_score) & (prefix <= worst_prefix) {
