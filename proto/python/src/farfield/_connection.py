@@ -1,5 +1,6 @@
 """Deadlines, retries and cancellation, for every call of both clients."""
 
+import contextlib
 import random
 import re
 import threading
@@ -124,9 +125,10 @@ class Connection:
         # An old grpcio, such as 1.51, barely moves a connection along unless a call waits for it.
         health: grpc.UnaryUnaryMultiCallable[bytes, bytes]
         health = self.channel.unary_unary("/grpc.health.v1.Health/Check")
-        waiting = health.future(b"", pause_s, wait_for_ready=True)
-        interrupted.wait(pause_s)
-        waiting.cancel()
+        with contextlib.suppress(ValueError):  # The channel has been closed meanwhile.
+            waiting = health.future(b"", pause_s, wait_for_ready=True)
+            interrupted.wait(pause_s)
+            waiting.cancel()
 
     def _explain(self, failure: grpc.Call) -> errors.FarfieldError:
         status, details = failure.code(), failure.details()
