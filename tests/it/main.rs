@@ -15,6 +15,7 @@ mod experience;
 mod fleet;
 mod golden;
 mod grass;
+mod large_frames;
 mod lifecycle;
 mod manual;
 mod maps;
