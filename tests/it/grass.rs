@@ -1,6 +1,6 @@
 //! Driving through what range calls an obstacle.
 
-use farfield_sim::{Course, Material, Thing, World};
+use farfield_sim::{Course, Material, Rig, Thing, World};
 use farfield_tests::Server;
 use farfield_tests::rover::Rover;
 
@@ -62,10 +62,49 @@ async fn the_view_from_inside_tall_grass_leaves_the_ground_beyond_it_free() {
         rover.crossable_m = crossable_m;
         rover.steer(&belt(1, 0.5), 0, 7).await;
         for x_m in 8..16 {
-            let reply = rover.steer(&belt(1, 0.5), x_m, x_m).await;
-            assert!(x_m != 8 || reply.warnings.concat().contains("mounting's height"), "{name}");
-            let map = reply.map;
+            let map = rover.steer(&belt(1, 0.5), x_m, x_m).await.map;
             assert!(span(&map, [15.0, 24.0], [-3.0, 3.0]).1 < 99, "{name} at {x_m} m");
+        }
+    }
+}
+
+#[tokio::test]
+async fn deep_in_unknown_grass_its_top_is_not_taken_for_the_ground() {
+    let server = Server::start();
+    let field = World::open(1).with(Thing::block(Material::TallGrass, 8.0, 0.0, [60.0, 60.0, 0.5]));
+    let reply = Rover::new(&server.client(), "steered").steer(&field, 0, 12).await;
+    assert!(reply.warnings.concat().contains("hides the nearest ground"), "{:?}", reply.warnings);
+    assert_eq!(span(&reply.map, [15.0, 19.0], [-1.0, 1.0]).0, 100);
+}
+
+#[tokio::test]
+async fn no_place_at_the_edge_of_learned_grass_makes_the_grass_or_the_ground_lethal() {
+    let server = taught().await;
+    // In steps of 20 cm, from where the view begins before the belt to where it begins behind it.
+    for step in 0..40 {
+        let near_m = 3.0 - 0.2 * step as f32;
+        let belt = Thing::block(Material::TallGrass, near_m, 0.0, [6.0, 40.0, 0.5]);
+        let mut rover = Rover::new(&server.client(), &format!("rover-{step}"));
+        rover.crossable_m = Some(0.6);
+        rover.rig.yaw_deg = [0.0, 20.0][step % 2];
+        let map = rover.steer(&World::open(2).with(belt), 0, 0).await.map;
+        assert!(span(&map, [2.0, 9.0], [-2.0, 2.0]).1 < 99, "with the grass from {near_m} m");
+    }
+}
+
+#[tokio::test]
+async fn a_mounting_that_is_stated_too_high_does_not_make_a_canopy_of_flat_ground() {
+    let (server, world) = (taught().await, World::open(2));
+    for (name, crossable_m) in [("steered", None), ("bold", Some(0.6))] {
+        let mut rover = Rover::new(&server.client(), name);
+        rover.crossable_m = crossable_m;
+        for x_m in [0.0, 1.0, 2.0, 3.0] {
+            let rig = Rig { x_m, ..rover.rig };
+            let mut shot = world.shoot_left(&rig).with_stereo_noise(0.05, 1);
+            shot.camera.mounting = Some(Rig { height_m: rig.height_m + 0.3, ..rig }.mounting());
+            let map = rover.send(&shot, world.pose(&rig).into(), Some(0.0)).await.map;
+            let (median, most) = span(&map, [x_m + 4.0, x_m + 8.0], [-1.5, 1.5]);
+            assert!(median == 0 && most < 50, "{name} at {x_m} m: {median} and {most}");
         }
     }
 }

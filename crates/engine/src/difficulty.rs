@@ -74,7 +74,7 @@ pub fn cost_of_level(level: u8) -> i8 {
 }
 
 /// Close by, a cell of the image is a few centimetres of ground, and a dark blotch in firm soil looks like mud.
-/// So a place takes the mean cost of the square that reaches this far around it, which is about a robot's size.
+/// So a place costs at most the mean of the square that reaches this far around it, which is about a robot's size.
 const BLOTCH_M: f32 = 0.8;
 
 /// What the ground in one view costs for its difficulty, seen from above.
@@ -109,7 +109,7 @@ impl DifficultyCosts<'_> {
                 }
             }
             for (n, out) in out.iter_mut().enumerate().filter(|&(n, _)| own[n] >= 0) {
-                *out = (sums[n] / counts[n]) as i8;
+                *out = own[n].min((sums[n] / counts[n]) as i8);
             }
         }
     }

@@ -1,7 +1,7 @@
 use std::sync::Arc;
 
 use farfield_check::Invalid;
-use farfield_geometry::{NearField, Sensors, kind, segment_ground_crossing};
+use farfield_geometry::{Foreknowledge, NearField, Sensors, kind, segment_ground_knowing};
 use farfield_parallel::Cpu;
 use farfield_raster::{Appearance, Confidence, Encoder};
 use farfield_terrain::{
@@ -93,11 +93,18 @@ impl Engine {
 
     /// Labels the near field, and decides whether the frame may teach.
     pub fn observe<'a>(&'a self, frame: &'a Frame, cpu: Cpu) -> Observation<'a> {
-        self.observe_recalling(frame, &Memory::default(), cpu)
+        self.observe_recalling(frame, &Memory::default(), None, cpu)
     }
 
     /// The same, with what driving has taught `memory`. That comes first, since what gives way is no part of the ground.
-    pub fn observe_recalling<'a>(&'a self, frame: &'a Frame, memory: &Memory, cpu: Cpu) -> Observation<'a> {
+    /// `usual_height_m` is the camera's [usual height](crate::RobotState::usual_height_m).
+    pub fn observe_recalling<'a>(
+        &'a self,
+        frame: &'a Frame,
+        memory: &Memory,
+        usual_height_m: Option<f32>,
+        cpu: Cpu,
+    ) -> Observation<'a> {
         let (appearance, sensors) = (frame.appearance(), frame.sensors());
         let mounting = sensors.camera.and_then(|camera| camera.mounting).unwrap_or_default();
         let unmeasured =
@@ -108,7 +115,8 @@ impl Engine {
             false => Recalled::default(),
         };
         let crossable_m = recalled.crossable.as_ref().map(|crossable| &crossable.up_to_m);
-        let near = segment_ground_crossing(appearance, sensors, crossable_m, &self.settings.geometry, cpu);
+        let known = Foreknowledge { crossable_m, usual_height_m };
+        let near = segment_ground_knowing(appearance, sensors, known, &self.settings.geometry, cpu);
         let unteachable = blank::reason(appearance).or_else(|| near.fault.clone().map(Unteachable));
         unmeasured.measured(near, unteachable, recalled)
     }

@@ -37,28 +37,51 @@ pub fn find(scan: &Scan, setting: &Setting, has_floor: bool) -> Option<Beneath> 
     let lowest =
         (0..width).step_by(4).filter_map(|x| (0..height).rev().map(|y| y * width + x).find(has_reading));
     let lowest = Vec::from_iter(lowest);
-    let heights_m = lowest.iter().map(|&sample| wheels.height_m(&scan.point(sample)));
-    let tops_m = least_m..MOST_HEIGHT_SHARE * wheels.camera_height_m;
-    let raised_m = Vec::from_iter(heights_m.filter(|height_m| tops_m.contains(height_m)));
-    let is_wide = raised_m.len() as f32 >= LEAST_WIDTH_SHARE * lowest.len() as f32;
-    let top_m = quantile(raised_m, 0.5).filter(|_| is_wide)?;
-
+    let top_among = |points: Vec<Vector3<f32>>| {
+        let tops_m = least_m..MOST_HEIGHT_SHARE * wheels.camera_height_m;
+        let raised_m = Vec::from_iter(
+            points.iter().map(|point| wheels.height_m(point)).filter(|height_m| tops_m.contains(height_m)),
+        );
+        let is_wide = raised_m.len() as f32 >= LEAST_WIDTH_SHARE * points.len() as f32;
+        quantile(raised_m, 0.5).filter(|_| is_wide)
+    };
+    let lowest_top_m = top_among(lowest.iter().map(|&sample| scan.point(sample)).collect());
+    if has_floor && lowest_top_m.is_none() {
+        return None;
+    }
     let mut lying = pairs(scan);
     lying.retain(|pair| pair.range_m[0] <= scan.near_range_m && !ransac::is_upright(pair, &wheels));
-    let layers = (0..REFITS)
-        .try_fold(Layers { ground: wheels, top_m }, |layers, _| layers.refit(&lying, &wheels, least_m));
-    let fitted =
-        layers.filter(|layers| layers.top_m >= least_m && layers.ground.tilt_deg(&wheels) < MOST_TILT_DEG);
-    let supported = fitted.and_then(|layers| {
-        let on = |is_top| lying.iter().filter(|pair| matches!(layers.nearer(&pair.lower), (top, miss_m) if top == is_top && miss_m.abs() < least_m / 2.0)).count();
-        let (on_ground, on_top) = (on(false), on(true));
-        (on_top + on_ground >= ransac::LEAST_PAIRS.max((LEAST_FITTED_SHARE * lying.len() as f32) as usize))
-            .then_some(Beneath { plane: layers.ground, is_hidden: on_ground < ransac::LEAST_PAIRS })
-    });
-    // A canopy may be too ragged for any plane.
+    // The view may begin at the foot of the canopy's face.
+    let top_m = lowest_top_m.or_else(|| top_among(lying.iter().map(|pair| pair.lower).collect()))?;
+    let measured = measure(&lying, &wheels, top_m, least_m);
+    if measured.as_ref().is_some_and(|beneath| !beneath.is_hidden) {
+        return measured;
+    }
+
+    // With no ground in view, flat ground under a mounting that is stated too high looks just like a canopy.
+    let is_height_confirmed = setting
+        .usual_height_m
+        .is_some_and(|usual_m| (usual_m - wheels.camera_height_m).abs() < least_m / 2.0);
     let gives_way =
-        || 2 * lowest.iter().filter(|&&sample| up_to_m(scan, setting, sample) > top_m).count() > lowest.len();
-    supported.or_else(|| (!has_floor && gives_way()).then_some(Beneath { plane: wheels, is_hidden: true }))
+        2 * lowest.iter().filter(|&&sample| up_to_m(scan, setting, sample) > top_m).count() > lowest.len();
+    // A canopy may be too ragged for any plane.
+    let unmeasured = (!has_floor && gives_way).then_some(Beneath { plane: wheels, is_hidden: true });
+    measured.filter(|_| is_height_confirmed || gives_way).or(unmeasured)
+}
+
+/// The ground's plane, if it and a canopy near `top_m` account for the readings that lie flat.
+fn measure(lying: &[Pair], wheels: &Plane, top_m: f32, least_m: f32) -> Option<Beneath> {
+    let layers = (0..REFITS)
+        .try_fold(Layers { ground: *wheels, top_m }, |layers, _| layers.refit(lying, wheels, least_m))
+        .filter(|layers| layers.top_m >= least_m && layers.ground.tilt_deg(wheels) < MOST_TILT_DEG)?;
+    let fitted = lying
+        .iter()
+        .map(|pair| layers.nearer(&pair.lower))
+        .filter(|(_, miss_m)| miss_m.abs() < least_m / 2.0);
+    let (on_top, on_ground): (Vec<_>, Vec<_>) = fitted.partition(|&(is_top, _)| is_top);
+    let needed = ransac::LEAST_PAIRS.max((LEAST_FITTED_SHARE * lying.len() as f32) as usize);
+    (on_top.len() + on_ground.len() >= needed)
+        .then_some(Beneath { plane: layers.ground, is_hidden: on_ground.len() < ransac::LEAST_PAIRS })
 }
 
 /// Two parallel planes, of which the lower passes under the wheels.

@@ -81,15 +81,23 @@ pub fn segment_ground<'a>(
     params: &Params,
     cpu: Cpu,
 ) -> NearField<'a> {
-    segment_ground_crossing(appearance, sensors, None, params, cpu)
+    segment_ground_knowing(appearance, sensors, Foreknowledge::default(), params, cpu)
 }
 
-/// The same for a robot that can drive through some things. `crossable_m` covers the view at any resolution, and
-/// says how tall something with each pixel's looks may stand and still give way.
-pub fn segment_ground_crossing<'a>(
+/// What driving has shown, which one frame's readings cannot.
+#[derive(Clone, Copy, Default)]
+pub struct Foreknowledge<'a> {
+    /// How tall something with each pixel's looks may stand and still give way. It covers the view at any resolution.
+    pub crossable_m: Option<&'a Raster<'a, f32>>,
+    /// How far below this camera its earlier frames found the ground.
+    pub usual_height_m: Option<f32>,
+}
+
+/// The same for a robot that may be in something that it drives through.
+pub fn segment_ground_knowing<'a>(
     appearance: &Appearance,
     sensors: &'a Sensors,
-    crossable_m: Option<&Raster<f32>>,
+    Foreknowledge { crossable_m, usual_height_m }: Foreknowledge,
     params: &Params,
     cpu: Cpu,
 ) -> NearField<'a> {
@@ -103,6 +111,7 @@ pub fn segment_ground_crossing<'a>(
         lens,
         is_on_the_ground: sensors.difficulty.is_some() || crossable_m.is_some(),
         crossable_m,
+        usual_height_m,
     });
     let ignore = sensors.ignore.as_ref().map(Raster::borrowed);
     let own_labels = || {

@@ -27,8 +27,9 @@ pub struct Setting<'a> {
     pub lens: &'a Lens,
     /// Whether its wheels can be taken to be on the ground, whatever the readings suggest.
     pub is_on_the_ground: bool,
-    /// How tall something with each pixel's looks may stand and still give way.
+    /// These two are [foreknowledge](crate::Foreknowledge).
     pub crossable_m: Option<&'a Raster<'a, f32>>,
+    pub usual_height_m: Option<f32>,
 }
 
 pub struct Segmentation {
@@ -56,9 +57,10 @@ impl Segmentation {
         let Setting { mounting, thresholds, params, .. } = setting;
         let floor = ransac::floor(scan, mounting, thresholds);
         let beneath = beneath::find(scan, setting, floor.is_ok());
-        let hidden_by = beneath.as_ref().filter(|beneath| beneath.is_hidden).map(|_| {
-            "something level, such as tall grass, hides the nearest ground; if not, check the mounting's height".into()
-        });
+        let hidden_by = beneath
+            .as_ref()
+            .filter(|beneath| beneath.is_hidden)
+            .map(|_| "something level, such as tall grass, hides the nearest ground".into());
         let plane = match beneath.map_or(floor, |beneath| Ok(beneath.plane)) {
             Ok(plane) => Ok(plane),
             Err(NoPlane::Blocked(reason)) => Err(reason),

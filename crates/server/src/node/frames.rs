@@ -71,12 +71,13 @@ impl Node {
         clock.lap(|timings| &mut timings.decode_ms);
 
         let memory = self.store.snapshot_with_pending(&name);
-        let observation = self.engine.observe_recalling(&frame, &memory, cpu);
+        let state = self.robots.state(&name, call.robot_key(&request.robot));
+        let usual_height_m = state.lock().usual_height_m(&echo.frame_name);
+        let observation = self.engine.observe_recalling(&frame, &memory, usual_height_m, cpu);
         clock.lap(|timings| &mut timings.geometry_ms);
 
         let space = method.space(&observation.scene(method));
         let named = self.named_models(&name, &request.model_ids, &space)?;
-        let state = self.robots.state(&name, call.robot_key(&request.robot));
         let last_voters = state.lock().last_voters(&echo.frame_name, &space).to_vec();
         let barred =
             self.bar_to_learning(call, &name, robot.as_ref()).filter(|_| asked.learning != Learning::Never);
