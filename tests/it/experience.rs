@@ -50,6 +50,8 @@ async fn mud_costs_more_near_and_far_in_another_field_after_a_crash() {
         (2..8).contains(&models.len()) && models.iter().all(|model| model.robot == "scout"),
         "{models:?}"
     );
+    let listed = server.cli(&["models", "list", "--method", "difficulty"]).unwrap();
+    assert!(listed.contains("felt 0.75") && listed.contains("felt 0.0"), "{listed}");
     server.restart();
 
     let field = World::open(2).with_mud([6.0, 2.5], [2.0, 2.0]).with_mud([17.0, -3.0], [4.0, 3.5]);

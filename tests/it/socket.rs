@@ -48,6 +48,10 @@ async fn the_socket_takes_the_place_of_no_file_and_no_live_server() {
     assert_eq!(std::fs::read_to_string(&path).unwrap(), "notes");
     std::fs::remove_file(&path).unwrap();
 
+    let too_long =
+        Launch::default().set("socket", path.with_file_name("x".repeat(108)).display()).try_start();
+    assert!(too_long.err().unwrap().contains("at most 107 bytes"));
+
     let first = launch.start();
     let second = Launch::default().set("socket", path.display()).try_start();
     assert!(second.err().unwrap().contains("another server"));

@@ -145,6 +145,10 @@ struct Row {
     robot: String,
     taught_at: String,
     size_bytes: u64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    difficulty: Option<f32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    height_m: Option<f32>,
 }
 
 fn list(models: Vec<proto::ModelInfo>, out: Output) -> anyhow::Result<()> {
@@ -164,12 +168,19 @@ fn list(models: Vec<proto::ModelInfo>, out: Output) -> anyhow::Result<()> {
             settings: model.settings,
             robot: model.robot,
             size_bytes: model.size_bytes,
+            difficulty: model.difficulty,
+            height_m: model.height_m,
         }
     };
     let rows: Vec<Row> = models.into_iter().map(row).collect();
     out.table(&rows, ["ID", "METHOD", "FEATURES", "ROBOT", "TAUGHT", "BYTES"], |row| {
         let features = if row.feature_space.is_empty() { "(colour)" } else { &row.feature_space };
-        [&row.id, &row.method, features, &row.robot, &row.taught_at, &row.size_bytes.to_string()]
+        let features = match row.difficulty.zip(row.height_m) {
+            Some((difficulty, 0.0)) => format!("{features}, felt {difficulty:.2}"),
+            Some((difficulty, height_m)) => format!("{features}, felt {difficulty:.2}, {height_m:.2} m tall"),
+            None => features.into(),
+        };
+        [&row.id, &row.method, &features, &row.robot, &row.taught_at, &row.size_bytes.to_string()]
             .map(String::from)
     })
 }

@@ -12,6 +12,9 @@ use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use tokio::net::{UnixListener, UnixStream};
 use tonic::transport::server::Connected;
 
+/// Linux's limit.
+const LONGEST_PATH_BYTES: usize = 107;
+
 /// Its file is removed when it is dropped.
 pub struct Socket {
     listener: UnixListener,
@@ -22,6 +25,11 @@ pub struct Socket {
 impl Socket {
     /// Replaces a socket that a killed node left behind, and nothing else.
     pub async fn bind(path: &Path) -> io::Result<Self> {
+        if path.as_os_str().len() > LONGEST_PATH_BYTES {
+            return Err(io::Error::other(format!(
+                "a socket's path may be at most {LONGEST_PATH_BYTES} bytes long"
+            )));
+        }
         if let Ok(found) = path.symlink_metadata() {
             if !found.file_type().is_socket() {
                 return Err(io::Error::other("it exists and is not a socket, so it is left alone"));

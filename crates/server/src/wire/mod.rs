@@ -102,6 +102,7 @@ pub fn model_info(model: &ModelRecord) -> proto::ModelInfo {
         MethodName::Path => proto::Method::Path,
         MethodName::Difficulty => proto::Method::Difficulty,
     };
+    let felt = model.known.model::<farfield_terrain::difficulty::Model>();
     proto::ModelInfo {
         id: model.known.id.to_string(),
         method: method.into(),
@@ -111,5 +112,7 @@ pub fn model_info(model: &ModelRecord) -> proto::ModelInfo {
         robot: model.teacher.robot.clone().map(String::from).unwrap_or_default(),
         taught_at_unix_ms: model.teacher.taught_at_unix_ms,
         size_bytes: model.size_bytes as u64,
+        difficulty: felt.map(|felt| felt.difficulty),
+        height_m: felt.map(|felt| felt.height_m),
     }
 }

@@ -12,9 +12,9 @@ pub struct Model {
     pub(super) look: Vec<f32>,
     /// As [`Features::std_devs`](super::Features::std_devs), which give a network's features their scale.
     pub(super) std_devs: Vec<f32>,
-    pub(super) difficulty: f32,
+    pub difficulty: f32,
     /// How tall it stood. Zero for ground.
-    pub(super) height_m: f32,
+    pub height_m: f32,
     /// A model overrules those of the same look with a lower one. This is a Lamport clock, so nodes agree on
     /// which came later whatever their own clocks say, and deleting a revision brings back what it overruled.
     pub(super) revision: u32,

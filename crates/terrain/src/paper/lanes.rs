@@ -1,7 +1,7 @@
 //! The few vector operations that the kernels need and `fearless_simd` lacks.
 
 use fearless_simd::prelude::*;
-use fearless_simd::u8x16;
+use fearless_simd::{u8x16, u8x32};
 
 use super::model::Table;
 
@@ -48,6 +48,12 @@ pub fn mul_high<S: Simd>(_simd: S, a: S::i16s, b: S::i16s) -> S::i16s {
 /// The table's entry for each slot, -16 to 15, without touching memory by index.
 #[inline(always)]
 pub fn look_up<S: Simd>(simd: S, table: &Table, slots: S::i8s) -> S::u8s {
+    // AVX-512 shuffles across the whole table at once. Narrower vectors take each half in turn.
+    if S::u8s::LEN == 2 * table.len() {
+        let whole = u8x32::from_slice(simd, table);
+        return S::u8s::from_slice(simd, whole.combine(whole).as_slice())
+            .swizzle_dyn((slots + 16).cast_unsigned());
+    }
     let within_half = slots.cast_unsigned() & 15;
     let below = S::u8s::block_splat(u8x16::from_slice(simd, &table[..16]));
     let above = S::u8s::block_splat(u8x16::from_slice(simd, &table[16..]));
