@@ -118,16 +118,16 @@ impl<'a> Frame<'a> {
         Ok(Self { embedding: Some(embedding), ..self })
     }
 
-    /// Cuts a large colour image down to the detail that the default method, a grid and a map can use. True if it did.
+    /// Cuts a large colour image down to the detail that the default method, a grid and a map can use.
     /// Range keeps every reading, since a wire may be one pixel thick. A stereo pair is range, and stays whole.
-    pub fn shrink(&mut self, cpu: Cpu) -> bool {
+    pub fn shrink(&mut self, cpu: Cpu) {
         let (Appearance::Colour(image), Some(camera)) = (&self.appearance, &mut self.sensors.camera) else {
-            return false;
+            return;
         };
         let ((width, height), focal_px) = (image.size(), camera.focal_x_px.min(camera.focal_y_px));
         let factor = (width * height / PIXELS_READ).isqrt().min((focal_px / LEAST_FOCAL_PX) as usize);
         if factor < 2 || matches!(self.sensors.range, Some(Range::Right(_) | Range::RightGrey(_))) {
-            return false;
+            return;
         }
         let size = (width.div_ceil(factor), height.div_ceil(factor));
         if let Some(Range::Disparity(readings)) = &mut self.sensors.range {
@@ -135,7 +135,6 @@ impl<'a> Frame<'a> {
         }
         *camera = camera.resized((width, height), size);
         self.appearance = Appearance::Colour(image.borrowed().resized_on(cpu, size).into_owned());
-        true
     }
 
     pub fn embedding(&self) -> Option<&FeatureImage<'a>> {

@@ -28,7 +28,8 @@ use crate::socket::Socket;
 use crate::{Settings, gate, tls, view};
 
 /// Large frames and windows: with HTTP/2's defaults, a camera frame takes four times as long.
-const HTTP2_FRAME_BYTES: u32 = 1 << 20;
+/// A frame is still small enough to be copied from the cache while the next one arrives.
+const HTTP2_FRAME_BYTES: u32 = 128 << 10;
 const HTTP2_WINDOW_BYTES: u32 = 8 << 20;
 /// After this, a client that has stopped reading no longer holds up the exit.
 const DRAIN_FOR: Duration = Duration::from_secs(5);

@@ -51,15 +51,14 @@ impl Node {
         let mut clock = Stopwatch::since(arrived);
         let (name, robot) = (call.memory(&request.memory, Right::Read)?, call.robot(&request.robot)?);
         let method = wire::method(self.engine.methods(), request.method, request.path_distance)?;
-        let (mut frame, mut cpu) = self.decode(&request.frame, &mut turn)?;
+        let (mut frame, cpu) = self.decode(&request.frame, &mut turn)?;
         let (asked, echo) = (Asked::check(request, &frame)?, wire::echo(request.frame.as_ref()));
         let size = frame.appearance().size();
         call.ticket.make_room_for_reply(asked.reply_bytes(size))?;
         // The published methods' windows are measured in pixels.
         let is_scale_free = request.method() == proto::Method::Unspecified;
-        if is_scale_free && !asked.wants_pixels() && frame.shrink(cpu.one_core()) {
-            // What is left to do takes longer to share than to finish.
-            cpu.cores = turn.borrow_cores(1);
+        if is_scale_free && !asked.wants_pixels() {
+            frame.shrink(cpu);
         }
         let visit = frame.visit(&echo.frame_name, echo.stamp_ns);
         if visit.is_some() && robot.is_none() {
