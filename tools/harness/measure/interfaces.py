@@ -3,7 +3,7 @@
 Figures are milliseconds of wall time a frame, with learning off and a few models in memory.
 `server` is the server's own total, and `raw` a gRPC round trip of a request already in bytes. Those
 and `python` are the best of many. `cli` and `replay` read and write files, and exclude start-up.
-The CLI is built on the Rust client. The Python client and replay are always this checkout's.
+The CLI is built on the Rust client. The Python client is always this checkout's.
 """
 
 import contextlib
@@ -205,7 +205,7 @@ def measure(servers: dict[str, Server], folder: Path, size: str) -> None:
     for case, kind, server in runs(scene):
         common = ["--server", server.address, "--memory", size, "--learning", "never"]
         figures = [*time_grpc(server, size, case), time_cli(server.binary, folder, common, case)]
-        if case.topics:
+        if case.topics and kind != "release":
             figures.append(time_replay(folder, common, case))
         print(f"{size:10}{case.name:10}{kind:8}", *(f"{ms:8.2f}" for ms in figures), flush=True)
 

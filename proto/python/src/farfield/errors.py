@@ -57,6 +57,8 @@ _BY_STATUS: dict[StatusCode, type[FarfieldError]] = {
 
 def from_status(status: StatusCode, message: str) -> FarfieldError:
     kind = _BY_STATUS.get(status)
+    if status is StatusCode.UNIMPLEMENTED:
+        message = message or "the server does not know this call; upgrade it"
     return kind(message) if kind else FarfieldError(f"{status.name}: {message}")
 
 
