@@ -1,5 +1,5 @@
 # From the repository's root: docker build --file deploy/Dockerfile --tag farfield .
-FROM rust:1.94-slim-bookworm AS build
+FROM rust:1.100-slim-bookworm AS build
 WORKDIR /source
 COPY . .
 RUN --mount=type=cache,target=/usr/local/cargo/registry --mount=type=cache,target=/source/target \

@@ -39,7 +39,10 @@ async fn each_two_class_method_learns_once_and_then_remembers() {
         );
 
         let again = client.classify(ask(track.frame())).await.unwrap();
-        assert!(matches!(again.lesson.clone().unwrap().result(), Taught::NotNeeded | Taught::AlreadyKnown));
+        std::assert_matches!(
+            again.lesson.clone().unwrap().result(),
+            Taught::NotNeeded | Taught::AlreadyKnown
+        );
         assert_eq!((&again.ground, &again.obstacle), (&first.ground, &first.obstacle));
 
         let later = Track::small(2);

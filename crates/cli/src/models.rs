@@ -85,8 +85,9 @@ impl From<Filter> for proto::ModelFilter {
 }
 
 fn unix_ms(text: &str) -> anyhow::Result<i64> {
-    let local =
-        |_| text.parse::<jiff::civil::DateTime>()?.to_zoned(TimeZone::system()).map(|at| at.timestamp());
+    let local = |_| {
+        text.parse::<jiff::civil::DateTime>()?.to_zoned_datetime(TimeZone::system()).map(|at| at.timestamp())
+    };
     let time = text.parse::<Timestamp>().or_else(local);
     Ok(time.context("expected a time such as 2027-03-01 or \"2027-03-01 14:30\"")?.as_millisecond())
 }

@@ -97,8 +97,8 @@ impl Block {
         for (batch, values) in batches.zip(values.chunks_mut(PIXELS_AT_ONCE * channels)) {
             let products = projection.products(batch, &mut products);
             dispatch!(level, simd => for (values, products) in values.chunks_exact_mut(channels).zip(products) {
-                let terms = products.chunks_exact(NARROW_LANES).zip(projection.biases.chunks_exact(NARROW_LANES));
-                for (values, (products, biases)) in values.chunks_exact_mut(NARROW_LANES).zip(terms) {
+                let terms = products.as_chunks::<NARROW_LANES>().0.iter().zip(projection.biases.as_chunks::<NARROW_LANES>().0);
+                for (values, (products, biases)) in values.as_chunks_mut::<NARROW_LANES>().0.iter_mut().zip(terms) {
                     let added = f32x8::from_slice(simd, products) + f32x8::from_slice(simd, biases);
                     (f32x8::from_slice(simd, values) + added).store_slice(values);
                 }

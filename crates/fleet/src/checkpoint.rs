@@ -29,6 +29,6 @@ impl Checkpoint {
     }
 
     pub fn save(&self, store: &Store, filter: &str) -> Result<(), StoreError> {
-        store.set_bookmark(filter, postcard::to_stdvec(self).expect("a checkpoint is plain data"))
+        store.set_bookmark(filter, postcard::to_vec(self).expect("a checkpoint is plain data"))
     }
 }

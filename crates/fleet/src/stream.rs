@@ -87,8 +87,7 @@ impl FleetStream {
             }
             Envelope::Parts(sequences)
         };
-        self.publish(subject, postcard::to_stdvec(&envelope).expect("envelopes hold plain data"), losses)
-            .await
+        self.publish(subject, postcard::to_vec(&envelope).expect("envelopes hold plain data"), losses).await
     }
 
     /// The record that a message carries or points to, or else what is wrong with the message.

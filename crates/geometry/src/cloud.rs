@@ -145,8 +145,8 @@ impl PointCloud<'_> {
             }
         });
 
-        let has_readings = |row: &[u64]| row.iter().any(|&held| held != u64::MAX);
-        let rows = || nearest.chunks_exact(COLUMNS);
+        let has_readings = |row: &[u64; COLUMNS]| row.iter().any(|&held| held != u64::MAX);
+        let rows = || nearest.as_chunks::<COLUMNS>().0.iter();
         let (first, last) = rows().position(has_readings).zip(rows().rposition(has_readings)).ok_or(
             "every point of the cloud lies on the robot itself; check its unit, camera_from_cloud and the footprint",
         )?;

@@ -193,7 +193,9 @@ fn beyond(
         depth_m(place_m, z_m).map_or(0.0, |depth_m| f32::from(depth_m > 0.45 * near_range_m))
     });
     let (mut sum, mut count) = (0.0, 1.0);
-    for (patches, &range_m) in surface.patches.chunks_exact(BEARINGS).zip(&surface.ring_ranges_m).step_by(2) {
+    for (patches, &range_m) in
+        surface.patches.as_chunks::<BEARINGS>().0.iter().zip(&surface.ring_ranges_m).step_by(2)
+    {
         for &bearing in surface.bearings.iter().step_by(2).filter(|&&bearing| patches[bearing].is_seen) {
             let (place_m, z_m) = (centre_m + surface.directions[bearing] * range_m, patches[bearing].z_m);
             if depth_m(place_m, z_m).is_some() {

@@ -103,8 +103,12 @@ impl Surface {
         };
         let (mut tracks, mut last_m, mut has_begun) =
             (Vec::from_iter(surface.bearings.iter().map(start)), 0.0, false);
-        for (ring, (sums, patches)) in
-            sums.chunks_exact(BEARINGS).zip(surface.patches.chunks_exact_mut(BEARINGS)).enumerate()
+        for (ring, (sums, patches)) in sums
+            .as_chunks::<BEARINGS>()
+            .0
+            .iter()
+            .zip(surface.patches.as_chunks_mut::<BEARINGS>().0)
+            .enumerate()
         {
             let range_m = surface.ring_ranges_m[ring];
             let ahead_m = range_m - std::mem::replace(&mut last_m, range_m);
@@ -176,7 +180,7 @@ impl Surface {
     ) -> Incline {
         let (mut normal, mut target) =
             (Matrix3::from_diagonal(&Vector3::new(3.0, 3.0, 0.1)), Vector3::zeros());
-        for (patches, &range_m) in self.patches.chunks_exact(BEARINGS).zip(&self.ring_ranges_m) {
+        for (patches, &range_m) in self.patches.as_chunks::<BEARINGS>().0.iter().zip(&self.ring_ranges_m) {
             for &bearing in self.bearings.iter().step_by(2).filter(|&&bearing| patches[bearing].is_seen) {
                 let place_m = centre_m + self.directions[bearing] * range_m;
                 let (terms, area) = (place_m.push(1.0), range_m * range_m.sqrt() / 180.0);
@@ -224,7 +228,7 @@ fn sum_cells(scan: &Scan, placed: &Placed, thresholds: &Thresholds) -> Vec<Sums>
 /// The bearings from one side of the view to the other, and a margin: all but the widest run with no reading.
 fn in_view(sums: &[Sums]) -> Vec<usize> {
     let mut is_used = [false; BEARINGS];
-    for ring in sums.chunks_exact(BEARINGS) {
+    for ring in sums.as_chunks::<BEARINGS>().0 {
         is_used.iter_mut().zip(ring).for_each(|(is_used, sums)| *is_used |= sums.readings > 0.0);
     }
     let unused_from = |first: usize| (0..BEARINGS).take_while(|n| !is_used[(first + n) % BEARINGS]).count();

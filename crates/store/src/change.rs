@@ -53,7 +53,7 @@ pub enum BadRecord {
     #[error("it is in format {0}, but this release reads only format {FORMAT}")]
     Format(u8),
     #[error("it does not decode, and may come from a newer release: {0}")]
-    Undecodable(#[from] postcard::Error),
+    Undecodable(#[from] postcard::DeserializerError<postcard::UnexpectedEnd, std::convert::Infallible>),
     #[error(transparent)]
     Model(#[from] BadModel),
 }
@@ -74,7 +74,7 @@ impl Change {
             Self::Deleted { memory, ids } => Change::Deleted { memory: memory.clone(), ids: ids.clone() },
             Self::PauseSet { scope, flag } => Change::PauseSet { scope: scope.clone(), flag: *flag },
         };
-        add_checksum(postcard::to_extend(&stored, vec![FORMAT]).expect("changes hold only plain data"))
+        add_checksum(postcard::to_vec(&(FORMAT, stored)).expect("changes hold only plain data"))
     }
 
     /// Reads and checks a record, and the model in it.

@@ -34,7 +34,7 @@ impl<'a> Chunk<'a> {
     }
 
     pub fn encode(&self) -> Vec<u8> {
-        add_checksum(postcard::to_extend(self, MAGIC.to_vec()).expect("chunks hold only plain data"))
+        add_checksum([MAGIC, &postcard::to_vec(self).expect("chunks hold only plain data")].concat())
     }
 
     /// The chunk that `bytes` starts with, if it is whole, and its length.

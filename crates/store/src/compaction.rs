@@ -84,7 +84,7 @@ pub fn begin(folder: &Folder, log: Log, state: &State, obsolete: &BTreeSet<u64>)
     if !wanted.is_empty() {
         return Err(StoreError::Damaged(format!("{} chunks are not in sled's file", wanted.len())));
     }
-    let bytes = add_checksum(postcard::to_stdvec(&plan).expect("a plan is plain data"));
+    let bytes = add_checksum(postcard::to_vec(&plan).expect("a plan is plain data"));
     if folder.draw_on_reserve(bytes.len() as u64 + SLACK_BYTES)? {
         Ok(write_whole(&plan_path(folder), &bytes)?)
     } else {

@@ -67,7 +67,7 @@ fn write_file(
 }
 
 fn write_value(out: &mut impl Write, value: &impl Serialize) -> io::Result<()> {
-    write_frame(out, &add_checksum(postcard::to_stdvec(value).expect("names and counts are plain data")))
+    write_frame(out, &add_checksum(postcard::to_vec(value).expect("names and counts are plain data")))
 }
 
 fn write_frame(out: &mut impl Write, bytes: &[u8]) -> io::Result<()> {

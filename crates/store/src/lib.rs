@@ -17,7 +17,7 @@
 //! store.export(&[], &mut backup)?;
 //! let restored = Store::open(&other_folder, Settings::default())?;
 //! restored.import(&backup[..], &ImportOptions::default())?;
-//! assert!(matches!(restored.may_teach(&farm, None), Err(StoreError::Paused(_))));
+//! std::assert_matches!(restored.may_teach(&farm, None), Err(StoreError::Paused(_)));
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!

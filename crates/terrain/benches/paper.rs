@@ -37,7 +37,7 @@ fn features(width: usize, height: usize, depth: usize, floats: bool) -> Appearan
 /// One learned model with its obstacle densities redrawn, since learning 10,000 would take minutes.
 fn memory(paper: &Paper, scene: &Scene, models: u32) -> Memory {
     let learned = paper.train(scene, Cpu::best()).unwrap();
-    let mut body = postcard::to_stdvec(learned.known.model::<Model>().unwrap()).unwrap();
+    let mut body = postcard::to_vec(learned.known.model::<Model>().unwrap()).unwrap();
     let (mut memory, mut rng) = (Memory::default(), Rng::with_seed(2));
     for _ in 0..models {
         rng.fill(&mut body.last_chunk_mut::<35>().unwrap()[..30]);

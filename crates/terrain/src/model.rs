@@ -124,7 +124,7 @@ impl FromStr for ModelId {
 #[derive(Debug, thiserror::Error)]
 pub enum BadModel {
     #[error("the model does not decode, and may come from a newer release: {0}")]
-    Undecodable(#[from] postcard::Error),
+    Undecodable(#[from] postcard::DeserializerError<postcard::UnexpectedEnd, std::convert::Infallible>),
     #[error("the model is unusable: {0}")]
     Unusable(String),
 }
@@ -138,7 +138,7 @@ pub trait AnyModel: Any + Send + Sync {
 
 impl<M: Model> AnyModel for M {
     fn bytes_in(&self, space: &Space) -> Vec<u8> {
-        postcard::to_stdvec(&(space, self)).expect("models hold only plain data")
+        postcard::to_vec(&(space, self)).expect("models hold only plain data")
     }
 
     fn covers_any(&self, other: &dyn Any) -> bool {

@@ -41,7 +41,7 @@ fn a_model_that_cannot_be_written_leaves_the_queue() {
     let (store, farm) = (open(disk.path()), name("farm"));
     let queue = || store.teach_in_background(&farm, &model(0, SMALL), teacher("rover", 0));
     disk.set_immutable(&disk.path().join("sled/db"), true);
-    assert!(matches!(queue().unwrap().wait(Duration::from_secs(60)), Some(Err(_))));
+    std::assert_matches!(queue().unwrap().wait(Duration::from_secs(60)), Some(Err(_)));
     assert!(store.snapshot_with_pending(&farm).is_empty());
     disk.fill();
     assert_eq!(queue().err(), Some(StoreError::DiskFull));

@@ -10,7 +10,7 @@ use crate::samples::{SMALL, lessons};
 use crate::{folders, stream};
 
 fn envelope(record: &[u8]) -> Vec<u8> {
-    postcard::to_stdvec(&(0_u8, record)).unwrap()
+    postcard::to_vec(&(0_u8, record)).unwrap()
 }
 
 /// Publishes where the stream's first message went.
@@ -34,7 +34,7 @@ async fn bad_and_newer_messages_are_counted_and_the_rest_go_on() {
     let (nats, [folder]) = (Nats::running(""), folders());
     let node = started_with_one_model(&folder, &nats).await;
     let record = |memory, number| lessons(memory, number..number + 1, SMALL)[0].encode();
-    let parts = |sequences: &[u64]| postcard::to_stdvec(&(1_u8, sequences)).unwrap();
+    let parts = |sequences: &[u64]| postcard::to_vec(&(1_u8, sequences)).unwrap();
     let bad = [
         vec![],
         b"hello".into(),
@@ -66,7 +66,7 @@ async fn another_release_reads_again_what_was_set_aside() {
     // The place that an older release would have saved, had it set that message aside.
     let time = stream(&nats).await.get_raw_message(2).await.unwrap().time.unix_timestamp_nanos();
     for (release, models) in [(env!("CARGO_PKG_VERSION"), 1), ("0.0.1", 2)] {
-        let place = postcard::to_stdvec(&(1_u64, (2_u64, time), 0_u64, 1_u64, release)).unwrap();
+        let place = postcard::to_vec(&(1_u64, (2_u64, time), 0_u64, 1_u64, release)).unwrap();
         let store = farfield_store::Store::open(&folder, Default::default()).unwrap();
         store.set_bookmark("farfield.default.changes.*", place).unwrap();
         drop(store);
@@ -82,7 +82,7 @@ async fn fuzzed_messages_never_stop_a_node() {
     let (nats, [folder]) = (Nats::running(""), folders());
     let node = started_with_one_model(&folder, &nats).await;
     let (mut rng, record) = (fastrand::Rng::with_seed(1), lessons("farm", 1..2, SMALL)[0].encode());
-    let (count, parts) = (rounds(3_000) / 3, postcard::to_stdvec(&(1_u8, &[1_u64, 2, 300][..])).unwrap());
+    let (count, parts) = (rounds(3_000) / 3, postcard::to_vec(&(1_u8, &[1_u64, 2, 300][..])).unwrap());
     let fuzzed = (0..count).map(|round| match round % 8 {
         0 => mutated(&parts, &mut rng),
         1..4 => mutated(&envelope(&record), &mut rng),

@@ -82,7 +82,7 @@ fn an_export_keeps_the_order_of_arrival_and_each_models_very_bytes() {
     import(&restored, &export(&store, &[]), "", "").unwrap();
     for (position, taught) in (0..).zip(models) {
         let change = restored.change_at(position).unwrap();
-        assert!(matches!(change, Some(Change::Taught { model, .. }) if model.bytes == taught.bytes));
+        std::assert_matches!(change, Some(Change::Taught { model, .. }) if model.bytes == taught.bytes);
     }
 }
 

@@ -132,6 +132,6 @@ fn a_newer_folder_is_refused_untouched() {
     fs::write(folder.path().join("format"), "2\n").unwrap();
     let before = fs::read(folder.path().join("sled/db")).unwrap();
     let refusal = Store::open(&folder, Settings::default()).err().unwrap();
-    assert!(matches!(refusal, StoreError::NewerFormat { found: 2, .. }));
+    std::assert_matches!(refusal, StoreError::NewerFormat { found: 2, .. });
     assert_eq!(fs::read(folder.path().join("sled/db")).unwrap(), before);
 }

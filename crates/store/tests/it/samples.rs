@@ -13,7 +13,7 @@ pub fn model(number: u32, depth: u32) -> Learned {
         Space { method: MethodName::Paper, features: Some("test".into()), depth, settings: String::new() };
     let terms: Vec<_> = (0..depth).map(|term| (term as f32, number as f32)).collect();
     let (plane, densities, boundary) = ((1_u8, 0_f32, 1_f32, terms), [[0_u8; 32]; 2], 0_f32);
-    let bytes = postcard::to_stdvec(&(space, plane, densities, boundary)).unwrap();
+    let bytes = postcard::to_vec(&(space, plane, densities, boundary)).unwrap();
     Learned { known: StoredModel::decode(&bytes).unwrap(), bytes }
 }
 

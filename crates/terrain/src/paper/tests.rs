@@ -288,7 +288,7 @@ fn damaged_models_are_refused_or_harmless() {
     let (labels, mut rng) = (lower_half(40, 20, 20), Rng::with_seed(4));
     for appearance in [striped_image(40, 20, 1), striped_grid((40, 20), 3, Some(0.0), 1.0, 1)] {
         let space = paper().model_space(&appearance);
-        let body = postcard::to_stdvec(&learn(&paper(), &appearance, &labels).unwrap()).unwrap();
+        let body = postcard::to_vec(&learn(&paper(), &appearance, &labels).unwrap()).unwrap();
         for _ in 0..2000 {
             let mut body = body.clone();
             for _ in 0..3 {

@@ -93,7 +93,7 @@ impl<'a> Cells<'a> {
                 Source::Windows(steps) => {
                     let (column, row, stride) =
                         (run[0] % self.columns, run[0] / self.columns, self.columns + 1);
-                    for (y, features) in block.chunks_exact_mut(2 * WINDOW_PX).enumerate() {
+                    for (y, features) in block.as_chunks_mut::<{ 2 * WINDOW_PX }>().0.iter_mut().enumerate() {
                         let lines = &steps[row + y / STEP_PX][column..];
                         for (feature, out) in features.iter_mut().enumerate() {
                             let (x, axis) = (feature / 2, feature % 2);

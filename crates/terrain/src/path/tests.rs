@@ -206,7 +206,7 @@ fn a_coarse_grid_of_1024_features_learns_and_survives_storage() {
         grid(28, 15, 1024, |x, _, feature| 500.0 + rng.f32() + if x < 3 { (feature % 3) as f32 } else { 0.0 })
     };
     let (taught, later) = (scene(), scene());
-    let body = postcard::to_stdvec(&learn(&path, &taught, None).unwrap()).unwrap();
+    let body = postcard::to_vec(&learn(&path, &taught, None).unwrap()).unwrap();
     let known =
         StoredModel::decode_as::<Model>(ModelId::of(&body), path.model_space(&taught), &body).unwrap();
     let found = ground(&path, &later, known.model().unwrap(), Cpu::best());
@@ -229,7 +229,7 @@ fn damaged_models_are_refused_or_harmless() {
     let appearance = grid(12, 12, 2, |_, _, _| rng.f32());
     let sound = learn(&path, &appearance, None).unwrap();
     for _ in 0..3000 {
-        let mut body = postcard::to_stdvec(&sound).unwrap();
+        let mut body = postcard::to_vec(&sound).unwrap();
         let reach = [120, body.len()][rng.usize(..2)];
         body[rng.usize(..reach)] = [0, 0x7f, rng.u8(..)][rng.usize(..3)];
         let Ok(known) =
