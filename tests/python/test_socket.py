@@ -58,7 +58,7 @@ def test_the_socket_answers_and_refuses_as_the_port_does(node, scene):
             with pytest.raises(farfield.InvalidArgument, match="limit"):
                 client.classify(large)
             return [
-                (answer.frame_id, repr(answer.error) if answer.error else answer.ground_u8.tobytes())
+                (answer.frame_id, repr(answer.error or answer.ground_u8.tobytes()))
                 for answer in client.classify_stream(frames, memory=address)
             ]
 

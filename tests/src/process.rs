@@ -11,11 +11,13 @@ use tempfile::{NamedTempFile, TempDir};
 /// Generous: only a broken test waits this long.
 const PATIENCE: Duration = Duration::from_secs(60);
 
-/// The binary that was built beside this test, or `FARFIELD_BIN`, with no settings inherited.
+/// The binary that was built with this test, or `FARFIELD_BIN`, with no settings inherited.
 pub fn farfield() -> Command {
-    let beside = || std::env::current_exe().unwrap().parent().unwrap().with_file_name("farfield");
-    let binary = std::env::var_os("FARFIELD_BIN").map_or_else(beside, PathBuf::from);
-    assert!(binary.exists(), "{} is missing: run tools/test", binary.display());
+    // Cargo does not promise how deep in the build's folder a test lies.
+    let test = std::env::current_exe().unwrap();
+    let built = || test.ancestors().map(|folder| folder.join("farfield")).find(|path| path.is_file());
+    let binary = std::env::var_os("FARFIELD_BIN").map(PathBuf::from).or_else(built);
+    let binary = binary.expect("the binary is missing: run tools/test");
     let mut command = Command::new(binary);
     for (name, _) in std::env::vars_os().filter(|(name, _)| name.as_encoded_bytes().starts_with(b"FARFIELD"))
     {

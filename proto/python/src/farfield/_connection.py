@@ -71,7 +71,8 @@ class Connection:
 
     def unary(self, name: str, request: Message | Pieces, reply_type: type[Reply]) -> Reply:
         if isinstance(request, list) and (links := self._links):
-            reply = self.retry(lambda left_s: links.call(SERVICE + name, request, left_s, cancellable))
+            route = SERVICE + name
+            reply = self.retry(lambda left_s: links.call(route, request, left_s, cancellable))
             return reply_type.FromString(reply)
         payload = b"".join(request) if isinstance(request, list) else request.SerializeToString()
         metadata = self.endpoint.metadata

@@ -45,19 +45,19 @@ class Link(http.client.HTTPConnection):
             with contextlib.suppress(OSError):
                 open_socket.shutdown(socket.SHUT_RDWR)
 
-    def exchange(self, route: str, request: Pieces, headers: dict[str, str]) -> memoryview:
+    def exchange(self, route: str, request: Pieces, headers: dict[str, str]) -> bytes:
         length = sum(map(len, request))
         headers = headers | {"content-length": str(_PREFIX.size + length)}
         # A server that refuses a request does not read the rest of it, but it does say why.
         with contextlib.suppress(ConnectionError):
             self.request("POST", route, [_PREFIX.pack(0, length), *request], headers)
         reply = self.getresponse()
-        body = reply.read()
+        prefix, message = reply.read(_PREFIX.size), reply.read()
         if status := int(reply.getheader("grpc-status", "0")):
             raise errors.from_status_number(status, unquote(reply.getheader("grpc-message", "")))
-        if reply.status != http.HTTPStatus.OK or not body:
+        if reply.status != http.HTTPStatus.OK or not prefix:
             raise http.client.HTTPException(f"HTTP status {reply.status}, with no answer")
-        return memoryview(body)[_PREFIX.size :]
+        return message
 
 
 class Links:
@@ -71,7 +71,7 @@ class Links:
 
     def call(
         self, route: str, request: Pieces, timeout_s: float, on_open: Callable[[Link], object]
-    ) -> memoryview:
+    ) -> bytes:
         try:
             link = self._idle.pop()
         except IndexError:
