@@ -17,8 +17,8 @@ use farfield_geometry::{Footprint, Pose};
 use fearless_simd::dispatch;
 use keyframes::Keyframes;
 use nalgebra::{Isometry2, Point2, Vector2};
-use odometry::Odometry;
 pub use odometry::Started;
+use odometry::{Odometry, Turning};
 use tile::{SIDE, Tile, View};
 pub use window::MapSpec;
 
@@ -78,14 +78,14 @@ impl Map {
         if started.is_some() {
             (self.tiles, self.odometry, self.keyframes) = Default::default();
         }
-        let is_turning = self.odometry.get_or_insert_with(|| Odometry::new(visit)).advance(visit);
+        let turning = self.odometry.get_or_insert_with(|| Odometry::new(visit)).advance(visit);
         self.frames += 1;
 
         let fixed_from_site = visit.fixed_from_site();
         let is_keyframe =
             evidence.camera_yaw_rad().is_some_and(|yaw_rad| self.keyframes.admit(visit, yaw_rad));
-        let far = if is_keyframe || is_turning { evidence.predicted() } else { None };
-        self.fuse(&fixed_from_site, evidence, far, is_turning);
+        let far = if is_keyframe || turning.has_turned { evidence.predicted() } else { None };
+        self.fuse(&fixed_from_site, evidence, far, turning);
         self.stand_on(&fixed_from_site, visit);
         self.tiles.retain(|&key, tile| {
             tile.doubt_glimpses(self.frames);
@@ -109,7 +109,7 @@ impl Map {
         fixed_from_site: &Isometry2<f64>,
         evidence: &Evidence,
         far: Option<&FarField>,
-        is_turning: bool,
+        turning: Turning,
     ) {
         let predicted = far.map(|far| far.doubted_costs(CELL_M as f32));
         // A view in which nothing is difficult still brings down what the map holds.
@@ -149,7 +149,7 @@ impl Map {
                         let place_m = first_m + across_m * column + down_m * row;
                         rays.as_ref().is_some_and(|rays| rays.pass_through(place_m, heights_m))
                     });
-                    tile.fuse(&view, is_turning, frame);
+                    tile.fuse(&view, turning, frame);
                     if let Some(seen) = difficulty.as_ref().filter(|_| evidence.has_difficulty() || tile.difficulty.is_some()) {
                         Difficulty::fuse(&mut tile.difficulty, seen, [first_m, across_m, down_m]);
                     }

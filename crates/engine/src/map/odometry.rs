@@ -20,6 +20,8 @@ const SLACK_DEG: f64 = 45.0;
 /// A view is another one after this much movement. Less may be the noise of a parked robot's pose.
 const MOVED_M: f64 = 0.15;
 const MOVED_DEG: f64 = 3.0;
+/// A robot that has kept still for this many frames is parked, and no longer dithering.
+const PARKED_FRAMES: u32 = 20;
 
 /// Why a frame began a new map.
 #[derive(Clone, Copy, Debug, PartialEq, thiserror::Error)]
@@ -37,11 +39,32 @@ pub struct Odometry {
     speed: f64,
     /// Where the last new view was from.
     viewpoint: Pose,
+    still_frames: u32,
+    /// Whether its last turn on the spot was to the left.
+    went_left: Option<bool>,
+    reversals: u32,
+}
+
+/// How a robot has been turning on the spot.
+#[derive(Clone, Copy)]
+pub struct Turning {
+    /// Since its last view.
+    pub has_turned: bool,
+    /// How often it has turned back the other way, since it last drove or was parked.
+    pub reversals: u32,
 }
 
 impl Odometry {
     pub fn new(&Visit { pose, stamp_ns, .. }: &Visit) -> Self {
-        Self { pose, stamp_ns, speed: FIRST_SPEED, viewpoint: pose }
+        Self {
+            pose,
+            stamp_ns,
+            speed: FIRST_SPEED,
+            viewpoint: pose,
+            still_frames: 0,
+            went_left: None,
+            reversals: 0,
+        }
     }
 
     pub fn jump_to(&self, visit: &Visit) -> Option<Started> {
@@ -57,19 +80,28 @@ impl Odometry {
         (!is_possible || has_restarted).then_some(Started::Jumped { moved_m, turned_deg })
     }
 
-    /// Whether the robot has turned on the spot.
-    pub fn advance(&mut self, visit: &Visit) -> bool {
+    pub fn advance(&mut self, visit: &Visit) -> Turning {
         // Over a shorter time, as between two cameras, noise would pass for speed.
         if let Some(seconds) = self.seconds_to(visit).filter(|&seconds| seconds > 0.02) {
             self.speed = (apart(&self.pose, &visit.pose).0 / seconds).max(0.5 * self.speed);
         }
         (self.pose, self.stamp_ns) = (visit.pose, visit.stamp_ns);
         let (moved_m, turned_deg) = apart(&self.viewpoint, &visit.pose);
-        if moved_m <= MOVED_M && turned_deg <= MOVED_DEG {
-            return false;
+        let has_driven = moved_m > MOVED_M;
+        let has_turned = !has_driven && turned_deg > MOVED_DEG;
+        if has_turned {
+            let is_left = (visit.pose.heading_rad() - self.viewpoint.heading_rad()).sin() > 0.0;
+            self.reversals += u32::from(self.went_left.replace(is_left) == Some(!is_left));
         }
-        self.viewpoint = visit.pose;
-        moved_m <= MOVED_M
+        if has_driven || has_turned {
+            (self.viewpoint, self.still_frames) = (visit.pose, 0);
+        } else {
+            self.still_frames = self.still_frames.saturating_add(1);
+        }
+        if has_driven || self.still_frames >= PARKED_FRAMES {
+            (self.went_left, self.reversals) = (None, 0);
+        }
+        Turning { has_turned, reversals: self.reversals }
     }
 
     /// Either way, since two cameras' frames may arrive out of order.

@@ -6,6 +6,7 @@ use farfield_parallel::{at_least, at_most, pick};
 use nalgebra::Vector2;
 
 use super::difficulty::Difficulty;
+use super::odometry::Turning;
 use super::overhangs::Overhangs;
 use crate::far_field::{BEFORE, BEHIND, FarCosts, UNSEEN};
 
@@ -31,6 +32,8 @@ const FALLING_INERTIA: f32 = 0.8;
 /// settles, and the planner can make up its mind.
 const GROWTH: f32 = 1.07;
 const MOST_GROWN: f32 = 1.4;
+/// Two views can still swing a planner between them for ever. So each reversal past these doubles the inertia.
+const FREE_REVERSALS: u32 = 2;
 /// A view with less of the weight than this is too far to cast doubt on anything.
 const LEAST_SHARE: f32 = 0.35;
 /// The share of its cost that a cell behind an outline loses to a much closer view.
@@ -161,7 +164,7 @@ impl Tile {
     }
 
     #[inline(always)]
-    pub fn fuse(&mut self, view: &View, is_turning: bool, frame: u64) {
+    pub fn fuse(&mut self, view: &View, turning: Turning, frame: u64) {
         if view.is_marked {
             self.marked_in_frame = frame;
         }
@@ -171,7 +174,7 @@ impl Tile {
         if view.is_predicted {
             for (row, seen) in view.predicted.as_chunks::<SIDE>().0.iter().enumerate() {
                 if seen.iter().fold(false, |any, &seen| any | (seen != cost::UNKNOWN)) {
-                    self.predict(view, row, is_turning);
+                    self.predict(view, row, turning);
                 }
             }
         }
@@ -201,8 +204,9 @@ impl Tile {
 
     /// A running mean in which closer views count for far more, as their ranges are less in doubt.
     #[inline(always)]
-    fn predict(&mut self, view: &View, row: usize, is_turning: bool) {
-        let growth = if is_turning { GROWTH } else { 1.0 };
+    fn predict(&mut self, view: &View, row: usize, turning: Turning) {
+        let growth = if turning.has_turned { GROWTH } else { 1.0 };
+        let firmness = (1 << turning.reversals.saturating_sub(FREE_REVERSALS).min(16)) as f32;
         let (all_seen, all_close) =
             (view.predicted.as_chunks::<SIDE>().0[row], view.closeness.as_chunks::<SIDE>().0[row]);
         let (predicted, closeness) =
@@ -210,7 +214,7 @@ impl Tile {
         for n in 0..SIDE {
             let (seen, held) = (all_seen[n], f32::from(predicted[n]));
             let (close, was_close) = (all_close[n], f32::from(closeness[n]));
-            let inertia = pick(f32::from(seen) > held, RISING_INERTIA, FALLING_INERTIA);
+            let inertia = firmness * pick(f32::from(seen) > held, RISING_INERTIA, FALLING_INERTIA);
             let weight = |closeness: f32| (closeness * closeness) * (closeness * closeness);
             let share = weight(close) / (weight(close) + inertia * weight(was_close));
 

@@ -61,6 +61,22 @@ fn what_was_passed_stays_in_its_place_and_the_ground_underfoot_is_known() {
 }
 
 #[test]
+fn two_views_that_disagree_settle_while_a_robot_dithers_and_count_again_once_it_drives() {
+    let (mut robot, open) = (Robot::default(), World::open(1));
+    let hedged = open.clone().with(Thing::block(Material::Shrub, 25.0, 0.0, [1.0, 6.0, 2.5]));
+    let mut maps = Vec::new();
+    for n in 0..24 {
+        robot.look([&open, &hedged][n % 2], 0.0, [-5.0, 5.0][n % 2]);
+        maps.push(robot.costs().cells);
+    }
+    assert!(maps[2] != maps[3] && maps[22] == maps[23]);
+    for n in 1..12 {
+        robot.look(&open, 0.6 * n as f32, 0.0);
+    }
+    assert!(cells(&robot.costs(), |cost| cost >= 50).is_empty());
+}
+
+#[test]
 fn a_far_hedge_is_a_solid_outline_that_is_never_lethal() {
     let (mut robot, world) =
         (Robot::default(), World::open(1).with(Thing::block(Material::Shrub, 25.0, 0.0, [1.0, 16.0, 2.5])));
