@@ -7,6 +7,7 @@ import time
 import traceback
 from dataclasses import replace
 
+import numpy as np
 import pytest
 
 import farfield
@@ -63,6 +64,18 @@ def test_a_frozen_server_misses_the_deadline_and_its_late_reply_is_dropped(own_s
             client.get_server_info()
         own_server.process.send_signal(signal.SIGCONT)
         assert stream.classify(scene.frame(3)).frame_id == 3
+
+
+def test_a_deadline_holds_while_a_large_frame_is_stuck_on_its_way(own_server, scene):
+    with farfield.Client(own_server.address, timeout_s=1) as client:
+        client.get_server_info()
+        own_server.process.send_signal(signal.SIGSTOP)
+        thaw = threading.Timer(6, own_server.process.send_signal, [signal.SIGCONT])
+        thaw.start()
+        with pytest.raises(farfield.DeadlineExceeded):
+            client.classify(farfield.Frame(np.zeros((4000, 4000), np.uint8)))
+        assert thaw.is_alive()
+        thaw.cancel()
 
 
 def test_an_absent_server_is_named(scene):

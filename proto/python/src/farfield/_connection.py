@@ -20,6 +20,8 @@ from farfield._wire import Pieces
 SERVICE = "/farfield.v1.ModelMemory/"
 FIRST_BACKOFF_S = 0.1
 MAX_BACKOFF_S = 5.0
+# grpcio's deadline waits for a write that is stuck. The kernel's buffer takes at least this much.
+_ALWAYS_WRITTEN_BYTES = 1 << 14
 
 # gRPC reports these as UNAVAILABLE, but waiting does not cure them.
 _UNTRUSTED = re.compile("CERTIFICATE_VERIFY_FAILED|not in peer certificate|Hostname Verification")
@@ -80,9 +82,15 @@ class Connection:
         def attempt(timeout_s: float) -> bytes:
             method: grpc.UnaryUnaryMultiCallable[bytes, bytes]
             method = self.channel.unary_unary(SERVICE + name)
-            if CANCELLATION.get() is None:
+            if CANCELLATION.get() is None and len(payload) <= _ALWAYS_WRITTEN_BYTES:
                 return method(payload, timeout_s, metadata)  # A future would cost a thread.
-            return cancellable(method.future(payload, timeout_s, metadata)).result()
+            future = cancellable(method.future(payload, timeout_s, metadata))
+            try:
+                return future.result(max(timeout_s, 0))
+            except grpc.FutureTimeoutError:
+                raise self.no_answer() from None
+            finally:
+                future.cancel()
 
         return reply_type.FromString(self.retry(attempt))
 
