@@ -6,7 +6,7 @@ import pytest
 
 import farfield
 from farfield import geometry
-from harness.scene import CAMERA_FROM_CLOUD, NEAR_BOARD
+from harness.scene import CAMERA_FROM_CLOUD, NEAR_BOARD, render
 
 QUATERNION = (0.5, -0.5, 0.5, 0.5)
 
@@ -106,3 +106,18 @@ def test_points_fall_where_opencv_projects_them_through_a_lens(client, memory, s
     pixels, _ = cv2.projectPoints(optical, np.zeros(3), np.zeros(3), matrix, coefficients)
     leftmost = np.nonzero(labels == farfield.OBSTACLE)[1].min()
     assert leftmost == pytest.approx(pixels[..., 0].min(), abs=2)
+
+
+@pytest.mark.parametrize(("width", "every"), [(640, 1), (640, 7), (1920, 23)])
+@pytest.mark.parametrize("miscalibrated_rad", [0, 0.01])
+def test_labels_that_spill_over_an_outline_do_not_wall_off_the_far_ground(
+    client, memory, width, every, miscalibrated_rad
+):
+    scene = render(width, width * 9 // 16)
+    points = scene.points[::every]
+    points = points[points[:, 0] < 12]
+    points[:, 1] += miscalibrated_rad * points[:, 0]
+    level = (0, 0, 0), (0, 0, 0, 1)
+    frame = scan(scene, points, camera=scene.posed(level).camera, pose=level)
+    grid = client.classify(frame, memory=memory, map=True, confidences=False).map
+    assert all(0 <= grid.cost_at(x_m, -1) < 50 for x_m in range(12, 30))

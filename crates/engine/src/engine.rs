@@ -1,7 +1,7 @@
 use std::sync::Arc;
 
 use farfield_check::Invalid;
-use farfield_geometry::{Foreknowledge, NearField, Sensors, kind, segment_ground_knowing};
+use farfield_geometry::{NearField, Priors, Sensors, kind, segment_ground_with_priors};
 use farfield_parallel::Cpu;
 use farfield_raster::{Appearance, Confidence, Encoder};
 use farfield_terrain::{
@@ -115,8 +115,8 @@ impl Engine {
             false => Recalled::default(),
         };
         let crossable_m = recalled.crossable.as_ref().map(|crossable| &crossable.up_to_m);
-        let known = Foreknowledge { crossable_m, usual_height_m };
-        let near = segment_ground_knowing(appearance, sensors, known, &self.settings.geometry, cpu);
+        let priors = Priors { crossable_m, usual_height_m };
+        let near = segment_ground_with_priors(appearance, sensors, priors, &self.settings.geometry, cpu);
         let unteachable = blank::reason(appearance).or_else(|| near.fault.clone().map(Unteachable));
         unmeasured.measured(near, unteachable, recalled)
     }

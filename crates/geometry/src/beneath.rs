@@ -30,17 +30,20 @@ pub struct Beneath {
 
 /// `has_floor` says whether the readings gave a plane by themselves. Only a robot that reports on its driving
 /// vouches that its wheels are on the ground.
-pub fn find(scan: &Scan, setting: &Setting, has_floor: bool) -> Option<Beneath> {
+pub fn ground_beneath(scan: &Scan, setting: &Setting, has_floor: bool) -> Option<Beneath> {
     let wheels = setting.mounting.plane().filter(|_| setting.is_on_the_ground)?;
-    let ((width, height), least_m) = (scan.size(), setting.thresholds.obstacle_m);
+    let ((width, height), obstacle_m) = (scan.size(), setting.thresholds.obstacle_m);
     let has_reading = |sample: &usize| scan.range_m.pixels()[*sample] > 0.0;
     let lowest =
         (0..width).step_by(4).filter_map(|x| (0..height).rev().map(|y| y * width + x).find(has_reading));
     let lowest = Vec::from_iter(lowest);
     let top_among = |points: Vec<Vector3<f32>>| {
-        let tops_m = least_m..MOST_HEIGHT_SHARE * wheels.camera_height_m;
+        let believable_m = obstacle_m..MOST_HEIGHT_SHARE * wheels.camera_height_m;
         let raised_m = Vec::from_iter(
-            points.iter().map(|point| wheels.height_m(point)).filter(|height_m| tops_m.contains(height_m)),
+            points
+                .iter()
+                .map(|point| wheels.height_m(point))
+                .filter(|height_m| believable_m.contains(height_m)),
         );
         let is_wide = raised_m.len() as f32 >= LEAST_WIDTH_SHARE * points.len() as f32;
         quantile(raised_m, 0.5).filter(|_| is_wide)
@@ -53,7 +56,7 @@ pub fn find(scan: &Scan, setting: &Setting, has_floor: bool) -> Option<Beneath> 
     lying.retain(|pair| pair.range_m[0] <= scan.near_range_m && !ransac::is_upright(pair, &wheels));
     // The view may begin at the foot of the canopy's face.
     let top_m = lowest_top_m.or_else(|| top_among(lying.iter().map(|pair| pair.lower).collect()))?;
-    let measured = measure(&lying, &wheels, top_m, least_m);
+    let measured = measure(&lying, &wheels, top_m, obstacle_m);
     if measured.as_ref().is_some_and(|beneath| !beneath.is_hidden) {
         return measured;
     }
@@ -61,7 +64,7 @@ pub fn find(scan: &Scan, setting: &Setting, has_floor: bool) -> Option<Beneath> 
     // With no ground in view, flat ground under a mounting that is stated too high looks just like a canopy.
     let is_height_confirmed = setting
         .usual_height_m
-        .is_some_and(|usual_m| (usual_m - wheels.camera_height_m).abs() < least_m / 2.0);
+        .is_some_and(|usual_m| (usual_m - wheels.camera_height_m).abs() < obstacle_m / 2.0);
     let gives_way =
         2 * lowest.iter().filter(|&&sample| up_to_m(scan, setting, sample) > top_m).count() > lowest.len();
     // A canopy may be too ragged for any plane.
@@ -70,14 +73,14 @@ pub fn find(scan: &Scan, setting: &Setting, has_floor: bool) -> Option<Beneath> 
 }
 
 /// The ground's plane, if it and a canopy near `top_m` account for the readings that lie flat.
-fn measure(lying: &[Pair], wheels: &Plane, top_m: f32, least_m: f32) -> Option<Beneath> {
+fn measure(lying: &[Pair], wheels: &Plane, top_m: f32, obstacle_m: f32) -> Option<Beneath> {
     let layers = (0..REFITS)
-        .try_fold(Layers { ground: *wheels, top_m }, |layers, _| layers.refit(lying, wheels, least_m))
-        .filter(|layers| layers.top_m >= least_m && layers.ground.tilt_deg(wheels) < MOST_TILT_DEG)?;
+        .try_fold(Layers { ground: *wheels, top_m }, |layers, _| layers.refit(lying, wheels, obstacle_m))
+        .filter(|layers| layers.top_m >= obstacle_m && layers.ground.tilt_deg(wheels) < MOST_TILT_DEG)?;
     let fitted = lying
         .iter()
         .map(|pair| layers.nearer(&pair.lower))
-        .filter(|(_, miss_m)| miss_m.abs() < least_m / 2.0);
+        .filter(|(_, miss_m)| miss_m.abs() < obstacle_m / 2.0);
     let (on_top, on_ground): (Vec<_>, Vec<_>) = fitted.partition(|&(is_top, _)| is_top);
     let needed = ransac::LEAST_PAIRS.max((LEAST_FITTED_SHARE * lying.len() as f32) as usize);
     (on_top.len() + on_ground.len() >= needed)

@@ -81,12 +81,12 @@ pub fn segment_ground<'a>(
     params: &Params,
     cpu: Cpu,
 ) -> NearField<'a> {
-    segment_ground_knowing(appearance, sensors, Foreknowledge::default(), params, cpu)
+    segment_ground_with_priors(appearance, sensors, Priors::default(), params, cpu)
 }
 
 /// What driving has shown, which one frame's readings cannot.
 #[derive(Clone, Copy, Default)]
-pub struct Foreknowledge<'a> {
+pub struct Priors<'a> {
     /// How tall something with each pixel's looks may stand and still give way. It covers the view at any resolution.
     pub crossable_m: Option<&'a Raster<'a, f32>>,
     /// How far below this camera its earlier frames found the ground.
@@ -94,10 +94,10 @@ pub struct Foreknowledge<'a> {
 }
 
 /// The same for a robot that may be in something that it drives through.
-pub fn segment_ground_knowing<'a>(
+pub fn segment_ground_with_priors<'a>(
     appearance: &Appearance,
     sensors: &'a Sensors,
-    Foreknowledge { crossable_m, usual_height_m }: Foreknowledge,
+    Priors { crossable_m, usual_height_m }: Priors,
     params: &Params,
     cpu: Cpu,
 ) -> NearField<'a> {

@@ -112,7 +112,7 @@ impl Pooling {
         depth: &Depth,
         size: (usize, usize),
     ) -> Raster<'static, u8> {
-        let coarser = size.min(depth.lens.size);
+        let coarser = (size.0.min(depth.lens.size.0), size.1.min(depth.lens.size.1));
         match depth.whole_unit_m() {
             Some(_) => self.spread_as::<u16>(kinds, scan, depth, coarser),
             None => self.spread_as::<f32>(kinds, scan, depth, coarser),

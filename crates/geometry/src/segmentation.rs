@@ -3,6 +3,7 @@
 use farfield_raster::Raster;
 use nalgebra::Vector2;
 
+use crate::beneath::ground_beneath;
 use crate::canopy::Canopy;
 use crate::placed::{NOWHERE, Placed, Row};
 use crate::polar::BEARINGS;
@@ -11,7 +12,7 @@ use crate::relief::{Relief, Sorted, cost};
 use crate::scan::Scan;
 use crate::site::{Incline, Site};
 use crate::surface::Surface;
-use crate::{Lens, Mounting, Params, Plane, Pose, Thresholds, beneath, drops, labels, specks};
+use crate::{Lens, Mounting, Params, Plane, Pose, Thresholds, drops, labels, specks};
 
 /// With no gravity, the robot may itself be tilted the other way, so a slope is lethal only this far past its limit.
 const TILT_DOUBT_DEG: f32 = 8.0;
@@ -27,7 +28,7 @@ pub struct Setting<'a> {
     pub lens: &'a Lens,
     /// Whether its wheels can be taken to be on the ground, whatever the readings suggest.
     pub is_on_the_ground: bool,
-    /// These two are [foreknowledge](crate::Foreknowledge).
+    /// These two are [priors](crate::Priors).
     pub crossable_m: Option<&'a Raster<'a, f32>>,
     pub usual_height_m: Option<f32>,
 }
@@ -56,7 +57,7 @@ impl Segmentation {
     pub fn of(scan: &Scan, setting: &Setting) -> Result<Self, String> {
         let Setting { mounting, thresholds, params, .. } = setting;
         let floor = ransac::floor(scan, mounting, thresholds);
-        let beneath = beneath::find(scan, setting, floor.is_ok());
+        let beneath = ground_beneath(scan, setting, floor.is_ok());
         let hidden_by = beneath
             .as_ref()
             .filter(|beneath| beneath.is_hidden)

@@ -9,6 +9,11 @@ pub trait Method: Send + Sync {
     /// The models that can meet this scene under the current settings.
     fn space(&self, scene: &Scene) -> Space;
 
+    /// Whether it answers a view alike at any resolution. The published methods' windows are measured in pixels.
+    fn is_scale_free(&self) -> bool {
+        false
+    }
+
     /// Whether it reads [`Scene::embedding`] and [`Scene::description`], which take time to make.
     fn reads_description(&self) -> bool {
         false

@@ -56,9 +56,12 @@ pub fn section(results: &Results) -> Markup {
         h3 { "The figures" }
         dl {
             @for (term, meaning) in FIGURES { dt { (term) } dd { (meaning) } }
-            dt { "±" }
-            dd { "The standard deviation over " (results.plan.runs) " seeded runs, for methods that take a seed. In a mean, every drive counts the same." }
+            @if results.plan.runs > 1 {
+                dt { "±" }
+                dd { "The standard deviation over " (results.plan.runs) " seeded runs, for methods that take a seed." }
+            }
         }
+        p { "In a mean, every drive counts the same." }
     }
 }
 

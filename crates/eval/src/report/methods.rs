@@ -11,7 +11,7 @@ use crate::worst::BadFrame;
 use crate::{Results, Row, Suite, Visit};
 
 const SUITES: [(Suite, &str); 4] = [
-    (Suite::Methods, "The server's methods"),
+    (Suite::Methods, "The server's methods and two baselines"),
     (Suite::Paper, "The paper's experiment"),
     (Suite::Alternatives, "The papers' alternatives"),
     (Suite::Ablations, "Ablations of the default method"),
@@ -31,7 +31,7 @@ pub fn section(results: &Results, visit: Visit) -> Markup {
             "These are the frames in which " (results.entries[results.leader()].name) " called the most obstacle pixels ground. "
             "The scored band lies between the dashed lines. In the truth and the answer, green is ground, red is obstacle "
             "and dark is unknown; dim colours in the truth are the near-field labels that the methods were given. "
-            "In the pictures of mistakes, right pixels are grey and unscored ones are dark."
+            "In the pictures of mistakes, correct pixels are grey and unscored ones are dark."
         }
         div.mistakes { (legend(&MISTAKES)) }
         @for (n, drive) in results.drives.iter().enumerate() {

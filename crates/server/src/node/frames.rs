@@ -55,9 +55,7 @@ impl Node {
         let (asked, echo) = (Asked::check(request, &frame)?, wire::echo(request.frame.as_ref()));
         let size = frame.appearance().size();
         call.ticket.make_room_for_reply(asked.reply_bytes(size))?;
-        // The published methods' windows are measured in pixels.
-        let is_scale_free = request.method() == proto::Method::Unspecified;
-        if is_scale_free && !asked.wants_pixels() {
+        if method.is_scale_free() && !asked.wants_pixels() {
             frame.shrink(cpu);
         }
         let visit = frame.visit(&echo.frame_name, echo.stamp_ns);

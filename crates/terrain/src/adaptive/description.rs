@@ -1,4 +1,4 @@
-//! Step 1, as far as it needs no labels.
+//! A frame's features, made once and shared, since they need no labels.
 
 use farfield_parallel::Cpu;
 use farfield_raster::{Appearance, FeatureImage};

@@ -142,6 +142,10 @@ impl Method for Adaptive {
         as_reported(voters(&frame, &self.space(scene), &Job::new(memory, limit, cpu)), &frame)
     }
 
+    fn is_scale_free(&self) -> bool {
+        true
+    }
+
     fn reads_description(&self) -> bool {
         true
     }

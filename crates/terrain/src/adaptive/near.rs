@@ -10,7 +10,7 @@ use super::model::Model;
 use super::params::Params;
 use super::prior::Band;
 use crate::block::KeyPlane;
-use crate::samples::labels_on_grid;
+use crate::samples::{labels_on_grid, trimmed_labels_on_grid};
 use crate::selection::Scorer;
 use crate::{Scene, Unteachable, Voter};
 
@@ -34,6 +34,8 @@ impl NearLabels {
     pub fn of(scene: &Scene, cells: &Cells, params: &Params, cpu: Cpu) -> Self {
         let (columns, rows, needed) = (cells.planes.width, cells.planes.height, cells.least_in_a_class());
         let labels = match scene.labels {
+            // Labels that come with geometry are most likely from range, which never quite lines up with the image.
+            Some(labels) if scene.horizon.is_some() => trimmed_labels_on_grid(labels, (columns, rows), cpu),
             Some(labels) => labels_on_grid(labels, (columns, rows), cpu).into_owned(),
             None => Raster::filled(columns, rows, UNKNOWN),
         };

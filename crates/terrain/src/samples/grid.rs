@@ -8,32 +8,60 @@ use fearless_simd::dispatch;
 ///
 /// Unlabelled pixels have no say, so that sparse range readings count. A cell is an obstacle when half
 /// of its labels are, and ground only when nearly all are.
-pub fn labels_on_grid<'a>(
-    labels: &'a Raster<u8>,
-    (width, height): (usize, usize),
-    cpu: Cpu,
-) -> Raster<'a, u8> {
-    if labels.size() == (width, height) {
+pub fn labels_on_grid<'a>(labels: &'a Raster<u8>, size: (usize, usize), cpu: Cpu) -> Raster<'a, u8> {
+    if labels.size() == size {
         return labels.borrowed();
     }
+    counts_on_grid(labels, size, cpu).map(majority)
+}
+
+/// The same, less the cells on an obstacle's outline that have under three quarters of the labels of a neighbour.
+///
+/// They may show only what lies behind it, and a few are enough to teach that the far ground is an obstacle.
+/// Trimming at a half lets a range sensor that is half a degree out do so.
+pub fn trimmed_labels_on_grid(
+    labels: &Raster<u8>,
+    (width, height): (usize, usize),
+    cpu: Cpu,
+) -> Raster<'static, u8> {
+    let counts = counts_on_grid(labels, (width, height), cpu);
+    let mut cells = counts.map(majority);
+    for (n, cell) in cells.pixels_mut().iter_mut().enumerate().filter(|(_, cell)| **cell == OBSTACLE) {
+        let (x, y) = (n % width, n / width);
+        let around =
+            [(x.max(1) - 1, y), (x, y.max(1) - 1), ((x + 1).min(width - 1), y), (x, (y + 1).min(height - 1))];
+        let labelled: u32 = counts.at(x, y).iter().sum();
+        if around.iter().any(|&(x, y)| 3 * counts.at(x, y)[1] > 4 * labelled) {
+            *cell = UNKNOWN;
+        }
+    }
+    cells
+}
+
+fn majority([ground, obstacle]: [u32; 2]) -> u8 {
+    match (ground, obstacle) {
+        (0, 0) => UNKNOWN,
+        _ if obstacle >= ground => OBSTACLE,
+        _ if obstacle <= ground / 8 => GROUND,
+        _ => UNKNOWN,
+    }
+}
+
+fn counts_on_grid(
+    labels: &Raster<u8>,
+    (width, height): (usize, usize),
+    cpu: Cpu,
+) -> Raster<'static, [u32; 2]> {
     let spans: Vec<_> = (0..width).map(|x| span(x, width, labels.width())).collect();
-    Raster::from_bands(width, height, cpu, |rows, cells| {
-        let (mut columns, mut counts) = ([(); 2].map(|()| vec![0; labels.width()]), vec![[0; 2]; width]);
-        dispatch!(cpu.level, _ => for (y, cells) in rows.zip(cells.chunks_exact_mut(width)) {
-            count(labels, span(y, height, labels.height()), &spans, &mut columns, &mut counts);
-            for (cell, &counts) in cells.iter_mut().zip(&counts) {
-                *cell = match counts {
-                    [0, 0] => UNKNOWN,
-                    [ground, obstacle] if obstacle >= ground => OBSTACLE,
-                    [ground, obstacle] if obstacle <= ground / 8 => GROUND,
-                    _ => UNKNOWN,
-                };
-            }
+    Raster::from_bands(width, height, cpu, |rows, counts| {
+        let mut columns = [(); 2].map(|()| vec![0; labels.width()]);
+        dispatch!(cpu.level, _ => for (y, counts) in rows.zip(counts.chunks_exact_mut(width)) {
+            count(labels, span(y, height, labels.height()), &spans, &mut columns, counts);
         });
     })
 }
 
-/// The ground and obstacle labels in each span of these rows.
+/// Adds the ground and obstacle labels in each span of these rows.
 #[inline(always)]
 fn count(
     labels: &Raster<u8>,
@@ -42,7 +70,6 @@ fn count(
     columns: &mut [Vec<u8>; 2],
     counts: &mut [[u32; 2]],
 ) {
-    counts.fill([0; 2]);
     // Columns are counted in bytes, which have the most lanes, so at most 255 rows at a time.
     for first in rows.clone().step_by(255) {
         let [ground, obstacle] = &mut *columns;
@@ -79,6 +106,16 @@ mod tests {
         assert_eq!(
             labels_on_grid(&labels, (4, 1), Cpu::best()).pixels(),
             [GROUND, GROUND, UNKNOWN, OBSTACLE]
+        );
+    }
+
+    #[test]
+    fn trimming_takes_the_fringe_of_a_wide_obstacle_and_leaves_a_thin_one() {
+        let labels =
+            Raster::from_fn(24, 8, |x, _| if (3..11).contains(&x) || x == 21 { OBSTACLE } else { UNKNOWN });
+        assert_eq!(
+            trimmed_labels_on_grid(&labels, (6, 2), Cpu::best()).row(0),
+            [UNKNOWN, OBSTACLE, OBSTACLE, UNKNOWN, UNKNOWN, OBSTACLE]
         );
     }
 
