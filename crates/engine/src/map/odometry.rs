@@ -85,11 +85,13 @@ impl Odometry {
         if let Some(seconds) = self.seconds_to(visit).filter(|&seconds| seconds > 0.02) {
             self.speed = (apart(&self.pose, &visit.pose).0 / seconds).max(0.5 * self.speed);
         }
+        // Another camera's late frame only seems to turn back.
+        let is_late = visit.stamp_ns < self.stamp_ns;
         (self.pose, self.stamp_ns) = (visit.pose, visit.stamp_ns);
         let (moved_m, turned_deg) = apart(&self.viewpoint, &visit.pose);
         let has_driven = moved_m > MOVED_M;
         let has_turned = !has_driven && turned_deg > MOVED_DEG;
-        if has_turned {
+        if has_turned && !is_late {
             let is_left = (visit.pose.heading_rad() - self.viewpoint.heading_rad()).sin() > 0.0;
             self.reversals += u32::from(self.went_left.replace(is_left) == Some(!is_left));
         }
@@ -115,4 +117,30 @@ impl Odometry {
 fn apart(from: &Pose, to: &Pose) -> (f64, f64) {
     let turn = to.heading_rad() - from.heading_rad();
     (Vector2::new(to.x_m - from.x_m, to.y_m - from.y_m).norm(), turn.cos().acos().to_degrees())
+}
+
+#[cfg(test)]
+mod tests {
+    use nalgebra::{Isometry3, Vector3};
+
+    use super::*;
+
+    #[test]
+    fn turning_back_is_a_reversal_and_a_late_frame_is_not() {
+        let reversals = |stamps_ns: [i64; 4]| {
+            let visits =
+                [0.0, 0.2, 0.1, 0.3].into_iter().zip(stamps_ns).map(|(heading_rad, stamp_ns)| Visit {
+                    camera: "",
+                    stamp_ns,
+                    pose: Isometry3::rotation(Vector3::z() * heading_rad).into(),
+                    footprint: Default::default(),
+                    difficulty: None,
+                });
+            let mut odometry = None;
+            visits.fold(0, |_, visit| {
+                odometry.get_or_insert_with(|| Odometry::new(&visit)).advance(&visit).reversals
+            })
+        };
+        assert_eq!([reversals([1, 2, 3, 4]), reversals([1, 3, 2, 4])], [2, 0]);
+    }
 }
