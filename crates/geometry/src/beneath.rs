@@ -63,6 +63,7 @@ pub fn ground_beneath(scan: &Scan, setting: &Setting, has_floor: bool) -> Option
 
     // With no ground in view, flat ground under a mounting that is stated too high looks just like a canopy.
     let is_height_confirmed = setting
+        .priors
         .usual_height_m
         .is_some_and(|usual_m| (usual_m - wheels.camera_height_m).abs() < obstacle_m / 2.0);
     let gives_way =

@@ -18,9 +18,9 @@ const FACE_M: f32 = 0.15;
 const GROUND_GAIN: f32 = 0.3;
 
 /// How tall a reading may stand and still give way, by its looks.
-pub fn up_to_m(scan: &Scan, Setting { crossable_m, lens, .. }: &Setting, sample: usize) -> f32 {
+pub fn up_to_m(scan: &Scan, Setting { priors, lens, .. }: &Setting, sample: usize) -> f32 {
     let ((width, height), pixel) = (lens.size, lens.pixel_of(&scan.point(sample)));
-    crossable_m.zip(pixel).map_or(0.0, |(cells, pixel)| {
+    priors.crossable_m.zip(pixel).map_or(0.0, |(cells, pixel)| {
         cells.at(nearest(pixel % width, width, cells.width()), nearest(pixel / width, height, cells.height()))
     })
 }
@@ -32,7 +32,7 @@ impl Canopy {
     /// Walks up each column. Gives the canopy's readings their height as a step, so that the surface stays beneath them.
     pub fn find(scan: &Scan, placed: &mut Placed, ground: &Incline, setting: &Setting) -> Self {
         let ((width, height), thresholds, mut samples) = (scan.size(), &setting.thresholds, Vec::new());
-        for x in (0..width).filter(|_| setting.crossable_m.is_some()) {
+        for x in (0..width).filter(|_| setting.priors.crossable_m.is_some()) {
             // How far the last ground was above the plane, and how far away.
             let (mut offset_m, mut ground_m) = (0.0, 0.0);
             // Whether the last reading stood, which the first may do with no step up to it.

@@ -97,7 +97,7 @@ pub struct Priors<'a> {
 pub fn segment_ground_with_priors<'a>(
     appearance: &Appearance,
     sensors: &'a Sensors,
-    Priors { crossable_m, usual_height_m }: Priors,
+    priors: Priors,
     params: &Params,
     cpu: Cpu,
 ) -> NearField<'a> {
@@ -109,9 +109,8 @@ pub fn segment_ground_with_priors<'a>(
         thresholds: sensors.thresholds.over(params.thresholds),
         params,
         lens,
-        is_on_the_ground: sensors.difficulty.is_some() || crossable_m.is_some(),
-        crossable_m,
-        usual_height_m,
+        is_on_the_ground: sensors.difficulty.is_some() || priors.crossable_m.is_some(),
+        priors,
     });
     let ignore = sensors.ignore.as_ref().map(Raster::borrowed);
     let own_labels = || {

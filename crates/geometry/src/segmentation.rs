@@ -12,7 +12,7 @@ use crate::relief::{Relief, Sorted, cost};
 use crate::scan::Scan;
 use crate::site::{Incline, Site};
 use crate::surface::Surface;
-use crate::{Lens, Mounting, Params, Plane, Pose, Thresholds, drops, labels, specks};
+use crate::{Lens, Mounting, Params, Plane, Pose, Priors, Thresholds, drops, labels, specks};
 
 /// With no gravity, the robot may itself be tilted the other way, so a slope is lethal only this far past its limit.
 const TILT_DOUBT_DEG: f32 = 8.0;
@@ -28,9 +28,7 @@ pub struct Setting<'a> {
     pub lens: &'a Lens,
     /// Whether its wheels can be taken to be on the ground, whatever the readings suggest.
     pub is_on_the_ground: bool,
-    /// These two are [priors](crate::Priors).
-    pub crossable_m: Option<&'a Raster<'a, f32>>,
-    pub usual_height_m: Option<f32>,
+    pub priors: Priors<'a>,
 }
 
 pub struct Segmentation {

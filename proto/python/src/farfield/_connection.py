@@ -87,8 +87,6 @@ class Connection:
             future = cancellable(method.future(payload, timeout_s, metadata))
             try:
                 return future.result(max(timeout_s, 0))
-            except grpc.FutureTimeoutError:
-                raise self.no_answer() from None
             finally:
                 future.cancel()
 
@@ -110,7 +108,7 @@ class Connection:
                 error = self._explain(cast(grpc.Call, failure))
             except errors.Unavailable as failure:
                 error = failure
-            except TimeoutError:
+            except (TimeoutError, grpc.FutureTimeoutError):
                 error = self.no_answer()
             if not isinstance(error, errors.Unavailable):
                 raise error
